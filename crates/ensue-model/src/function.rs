@@ -1,0 +1,59 @@
+//! Pure functions, as a plan calls them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Type, Value};
+
+/// Why a rule could not be evaluated for one event.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Fault(String);
+
+/// A function chosen and specialised for the arguments of one call. Its result depends on its arguments alone.
+#[derive(Clone)]
+pub struct Function {
+    pub name: Arc<str>,
+    pub result: Type,
+    pub body: Body,
+}
+
+#[derive(Clone)]
+pub enum Body {
+    /// Of one number, read as a double; null for null.
+    Unary(fn(f64) -> f64),
+    /// Of two numbers, read as doubles; null if either is.
+    Binary(fn(f64, f64) -> f64),
+    /// Of any values, null among them.
+    General(Arc<GeneralBody>),
+}
+
+pub type GeneralBody = dyn Fn(&[Value], &dyn Lambdas) -> Result<Value, Fault> + Send + Sync;
+
+/// The lambdas that were written at a call.
+pub trait Lambdas {
+    /// Evaluates the call's lambda of that number on the parameters.
+    fn call(&self, lambda: usize, parameters: &[Value]) -> Value;
+}
+
+impl Fault {
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self(cause.into())
+    }
+}
+
+impl Function {
+    /// A function that takes no lambdas.
+    pub fn new<F>(name: &str, result: Type, body: F) -> Self
+    where
+        F: Fn(&[Value]) -> Result<Value, Fault> + Send + Sync + 'static,
+    {
+        Self { name: name.into(), result, body: Body::General(Arc::new(move |arguments, _| body(arguments))) }
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}

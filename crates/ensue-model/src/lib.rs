@@ -1,0 +1,23 @@
+//! What every part of Ensue agrees on: types, values, rows, time, diagnostics, and the plan that rules compile to.
+//!
+//! This crate knows no syntax and keeps no rule state.
+
+mod diagnostic;
+pub mod function;
+mod intern;
+pub mod plan;
+mod row;
+mod schema;
+mod text;
+pub mod time;
+mod types;
+mod value;
+
+pub use diagnostic::{Diagnostic, Severity, Span};
+pub use function::Fault;
+pub use row::Row;
+pub use schema::{Field, Representation, Schema, SchemaDefinition};
+pub use text::Text;
+pub use time::{Calendar, Resolution, Time};
+pub use types::{DateClass, Type};
+pub use value::{BigDecimal, BigInt, Map, Value};

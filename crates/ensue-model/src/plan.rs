@@ -1,0 +1,106 @@
+//! The checked form of rules: what a front end hands to the engine.
+//!
+//! A plan is fully typed and resolved. It says what to compute, never how: the engine chooses the indexes from the
+//! conditions. Anything pure is an [`Expr`], so much of a language needs no operator of its own.
+//!
+//! Variables, named windows, tables and contexts are referred to by a [`Name`], and streams by their [`Schema`].
+
+mod aggregate;
+mod context;
+mod expr;
+mod pattern;
+mod select;
+mod store;
+mod window;
+
+pub use aggregate::{Aggregate, AggregateFunction, HostAggregate, Read, Side};
+pub use context::{Boundary, Context, ContextLevel, KeySource, Partitioning, context_slot};
+pub use expr::{Arithmetic, Comparison, Expr, ExprKind, Neighbour, Period, SubqueryForm};
+pub use pattern::{AfterMatch, Guard, Pattern, PatternNode, RowPattern, RowTerm, RowVariable, Tag, Timer};
+pub use select::{
+    After, Destination, Filter, Grouping, Insert, IntoTable, Join, JoinKind, Limit, Origin, OutputMode, OutputRate,
+    OutputTrigger, Projection, Select, SortKey, Source, Streams, Subquery, When,
+};
+pub use store::{Assignment, Branch, Change, Clause, Index, Merge, NamedWindow, Place, Table, TableAggregate};
+pub use window::{BatchOptions, Window};
+
+use crate::{Schema, Span, Type};
+
+/// The name of a declared object, made unique among all deployed modules by the front end.
+pub type Name = std::sync::Arc<str>;
+
+/// The statements of one text, deployed all or none, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub statements: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// Unique in its module: the `@name`, or else one that the front end made up from its position.
+    pub name: String,
+    /// Whether the author chose the name.
+    pub named: bool,
+    pub span: Span,
+    /// Statements of higher priority see an event first.
+    pub priority: i32,
+    /// An event that this statement takes goes to no later statement.
+    pub drops: bool,
+    /// The statement runs once in each partition of this context.
+    pub context: Option<Name>,
+    /// What subscribers receive; `None` for a statement that never gives rows.
+    pub output: Option<Schema>,
+    /// Numbered for [`ExprKind::Subquery`].
+    pub subqueries: Vec<Subquery>,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// Only the front end cares, as for `create schema` and `create expression`.
+    Declaration,
+    Select(Box<Select>),
+    /// Its output has one column, the value. A constant is one too, though the front end folds its uses.
+    Variable {
+        name: Name,
+        ty: Type,
+        initial: Expr,
+    },
+    Window(Box<NamedWindow>),
+    Table(Table),
+    Index(Index),
+    Context(Context),
+    /// Acts once for each row that `trigger` inserts. As a fire-and-forget query it has no trigger and acts once, on an
+    /// empty row.
+    On {
+        trigger: Option<Box<Source>>,
+        action: Box<Action>,
+    },
+    /// `update istream`: rewrites the stream's events before anything else sees them. The condition and every
+    /// assignment read the original event as frame 0. Outputs the new event as inserted and the original as removed.
+    Rewrite {
+        stream: Destination,
+        condition: Option<Expr>,
+        assignments: Vec<Assignment>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Frame 0 is the trigger. Outputs a row with a column for each assignment: the variable's new value.
+    Set(Vec<Assignment>),
+    /// Frame 0 is the trigger. Takes the first branch that applies, or every one; outputs triggers that none took.
+    Split {
+        branches: Vec<Branch>,
+        all: bool,
+    },
+    /// Frame 0 is a stored row and frame 1 the trigger, in `condition` and `projection` alike.
+    Select {
+        store: Name,
+        condition: Option<Expr>,
+        projection: Projection,
+        insert: Option<Insert>,
+        deletes: bool,
+    },
+    Merge(Merge),
+}

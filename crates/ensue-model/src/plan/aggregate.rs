@@ -1,0 +1,97 @@
+//! Aggregate functions.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use super::Expr;
+use crate::{Fault, Value};
+
+/// An aggregate's expressions see the frames of the projection or window that owns it.
+#[derive(Clone, Debug)]
+pub struct Aggregate {
+    pub function: AggregateFunction,
+    pub arguments: Vec<Expr>,
+    /// Equal first arguments count once.
+    pub distinct: bool,
+    /// Only rows for which this is true count.
+    pub filter: Option<Expr>,
+    /// `group_by:`, in place of the projection's own grouping. Empty for a grand total.
+    pub local_keys: Option<Vec<Expr>>,
+}
+
+/// Null first arguments are skipped, and an aggregate of nothing is null, unless a variant says otherwise.
+#[derive(Clone, Debug)]
+pub enum AggregateFunction {
+    /// Of rows when there is no argument. Zero for nothing. `ever` ignores removals, here and below.
+    Count {
+        ever: bool,
+    },
+    /// Of the argument's type.
+    Sum,
+    /// A double, or a `BigDecimal` for big numbers.
+    Average,
+    Minimum {
+        ever: bool,
+    },
+    Maximum {
+        ever: bool,
+    },
+    /// The value at that fraction of the sorted values, interpolated. The median is at 0.5.
+    Quantile(f64),
+    /// Of a sample: null for fewer than two values.
+    StandardDeviation,
+    MeanDeviation,
+    /// Keeps a null.
+    FirstEver,
+    /// Keeps a null.
+    LastEver,
+    /// The value so many arrivals back. Keeps nulls.
+    Nth(usize),
+    /// Whether any row has been removed. No argument.
+    Leaving,
+    /// Arrivals a second over the last so many ticks. No argument.
+    RateOver(i64),
+    /// From a timestamp, and perhaps a quantity: the rate between the last row removed and the last added.
+    Rate,
+    /// The events that the argument gives, in order of arrival, for `first`, `last` and `window`.
+    Events,
+    /// The events that the first argument gives, ordered by the other arguments, each descending or not; equal ones in
+    /// order of arrival. With `ever`, it keeps only the first in that order, and ignores removals.
+    Sorted {
+        descending: Vec<bool>,
+        ever: bool,
+    },
+    Host(Arc<dyn HostAggregate>),
+}
+
+/// What an expression takes from an aggregate. All but `Value` are for `Events` and `Sorted`.
+#[derive(Clone, Debug)]
+pub enum Read {
+    Value,
+    /// The list of events; null when there are none.
+    Events,
+    /// The event so many places in from one end.
+    Event(Side, Box<Expr>),
+    Count,
+    KeyCount,
+    /// The nearest sort key to that side of the operand, or equal to it if the flag allows. A key of several parts is a
+    /// list. A null operand stands beyond the other end, so `Key(Last, true, null)` is the first key of all.
+    Key(Side, bool, Box<Expr>),
+    /// The list of events with that sort key; null when there are none.
+    EventsAt(Box<Expr>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    First,
+    Last,
+}
+
+/// An aggregate function supplied by the host. Its state is a [`Value`], so that snapshots can hold it.
+pub trait HostAggregate: Debug + Send + Sync {
+    /// The state of an aggregate of nothing.
+    fn start(&self) -> Value;
+    fn enter(&self, state: &mut Value, arguments: &[Value]) -> Result<(), Fault>;
+    fn leave(&self, state: &mut Value, arguments: &[Value]) -> Result<(), Fault>;
+    fn value(&self, state: &Value) -> Value;
+}

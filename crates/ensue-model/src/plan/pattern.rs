@@ -1,0 +1,125 @@
+//! Event patterns and row patterns.
+
+use super::{Expr, Filter, Period};
+use crate::Schema;
+
+/// Unless a node says otherwise, frame 0 of its expressions is the match so far: a row of `tags`, with nulls for the
+/// tags not yet matched.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub root: PatternNode,
+    /// A slot for each tag: an event, or an array of them where the tag stands in a repeat's body.
+    pub tags: Schema,
+    /// A match ends every other partial match that shares an event with it.
+    pub discards_partials: bool,
+    /// Of the matches that one event completes, those that share an event with an earlier one are left out.
+    pub suppresses_overlaps: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum PatternNode {
+    /// In the filter, frame 0 is the event and frame 1 the match so far. Of one statement's filters that an event passes,
+    /// only those with the highest `consume` level get it.
+    Event {
+        filter: Filter,
+        tag: Option<Tag>,
+        consume: Option<i64>,
+    },
+    Timer(Timer),
+    Every(Box<PatternNode>),
+    EveryDistinct {
+        body: Box<PatternNode>,
+        keys: Vec<Expr>,
+        expiry: Option<Period>,
+    },
+    /// `limits` has an entry for each arrow: the most matches that may wait after it, as an integer with no frames.
+    FollowedBy {
+        steps: Vec<PatternNode>,
+        limits: Vec<Option<Expr>>,
+    },
+    And(Vec<PatternNode>),
+    Or(Vec<PatternNode>),
+    Not(Box<PatternNode>),
+    /// `[n] body` has `n` as both bounds. Within `body`, each of the tags in `collects` holds its single event; at each
+    /// match of `body` that event joins an array, which is what the slot holds in `until` and after the repeat.
+    Repeat {
+        body: Box<PatternNode>,
+        low: Option<Expr>,
+        high: Option<Expr>,
+        until: Option<Box<PatternNode>>,
+        collects: Vec<Tag>,
+    },
+    Guarded(Box<PatternNode>, Guard),
+}
+
+/// A slot of [`Pattern::tags`].
+pub type Tag = usize;
+
+#[derive(Clone, Debug)]
+pub enum Timer {
+    Interval(Period),
+    /// A crontab, as an expression that gives its first instant after the clock's, or null if there is none.
+    At(Expr),
+    /// At `start` and then every period, or with no start a period from now. `repetitions` counts the firings: negative
+    /// for no end, null for one. A null start counts as none, and so does a period of no length.
+    Schedule {
+        start: Option<Expr>,
+        period: Option<Period>,
+        repetitions: Expr,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Guard {
+    /// `timer:within`, or with a count of matches `timer:withinmax`.
+    Within { period: Period, most: Option<Expr> },
+    /// Tested on each match of the guarded pattern.
+    While(Expr),
+}
+
+/// `match_recognize`: a regular expression over the events of each partition.
+#[derive(Clone, Debug)]
+pub struct RowPattern {
+    /// Frame 0 is the event.
+    pub partition: Vec<Expr>,
+    /// A slot for each variable: its event, or an array of them if it repeats.
+    pub bindings: Schema,
+    pub variables: Vec<RowVariable>,
+    pub term: RowTerm,
+    /// The output row. Frame 0 is the bindings.
+    pub measures: Expr,
+    pub all_matches: bool,
+    pub after_match: AfterMatch,
+    /// A match is reported this long after its first event.
+    pub interval: Option<Period>,
+    /// It is reported sooner if it can grow no further.
+    pub or_terminated: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct RowVariable {
+    pub repeats: bool,
+    /// Frame 0 is the event being tried, and frame 1 the bindings before it.
+    pub condition: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub enum RowTerm {
+    Variable(usize),
+    Sequence(Vec<RowTerm>),
+    /// Earlier alternatives are preferred.
+    Either(Vec<RowTerm>),
+    Repeat {
+        body: Box<RowTerm>,
+        low: usize,
+        high: Option<usize>,
+        greedy: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AfterMatch {
+    PastLastRow,
+    ToNextRow,
+    ToCurrentRow,
+}

@@ -1,0 +1,158 @@
+//! An immutable string of 16 bytes: up to 15 bytes inline, longer ones shared.
+//!
+//! The length byte has spare values, in which the compiler stores the tag of [`Value`](crate::Value), so a value is 16
+//! bytes too. Unused inline bytes are zero, so short strings compare and hash as one 128-bit number.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+use arcstr::ArcStr;
+
+const INLINE_BYTES: usize = 15;
+
+/// A string that is cheap to clone, compare and hash.
+#[derive(Clone)]
+pub struct Text(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    Inline(Inline),
+    /// Always longer than [`INLINE_BYTES`].
+    Shared(ArcStr),
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+struct Inline {
+    length: Length,
+    bytes: [u8; INLINE_BYTES],
+}
+
+#[derive(Clone, Copy)]
+#[repr(u8)]
+#[rustfmt::skip]
+enum Length { L0, L1, L2, L3, L4, L5, L6, L7, L8, L9, L10, L11, L12, L13, L14, L15 }
+
+const LENGTHS: [Length; INLINE_BYTES + 1] = {
+    use Length::*;
+    [L0, L1, L2, L3, L4, L5, L6, L7, L8, L9, L10, L11, L12, L13, L14, L15]
+};
+
+impl Inline {
+    #[inline(always)]
+    fn bits(&self) -> u128 {
+        let mut all = [self.length as u8; INLINE_BYTES + 1];
+        all[1..].copy_from_slice(&self.bytes);
+        u128::from_le_bytes(all)
+    }
+}
+
+impl Text {
+    #[inline]
+    pub fn new(text: &str) -> Self {
+        let Some(&length) = LENGTHS.get(text.len()) else {
+            return Self(Repr::Shared(text.into()));
+        };
+        let mut bytes = [0; INLINE_BYTES];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Self(Repr::Inline(Inline { length, bytes }))
+    }
+
+    #[inline]
+    #[allow(unsafe_code)]
+    pub fn as_str(&self) -> &str {
+        match &self.0 {
+            // SAFETY: `new` is the only constructor, and it copies exactly `length` bytes from a `str`.
+            Repr::Inline(inline) => unsafe { str::from_utf8_unchecked(&inline.bytes[..inline.length as usize]) },
+            Repr::Shared(shared) => shared,
+        }
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+impl PartialEq for Text {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Repr::Inline(left), Repr::Inline(right)) => left.bits() == right.bits(),
+            (Repr::Shared(left), Repr::Shared(right)) => left == right,
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Text {}
+
+impl Hash for Text {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match &self.0 {
+            Repr::Inline(inline) => state.write_u128(inline.bits()),
+            Repr::Shared(shared) => state.write(shared.as_bytes()),
+        }
+    }
+}
+
+impl Ord for Text {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl From<&str> for Text {
+    #[inline]
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::new(&text)
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_of_any_length_reads_back_and_differs_from_its_neighbours() {
+        let source = "é\0\0abcdefghijklmnopqrstuvwxyz";
+        for end in 2..source.len() {
+            let text = Text::new(&source[..end]);
+            assert_eq!(text.as_str(), &source[..end]);
+            assert_eq!(text, text.clone());
+            assert_ne!(text, Text::new(&source[..end + 1]));
+        }
+    }
+}

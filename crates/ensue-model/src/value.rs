@@ -1,0 +1,219 @@
+//! The contents of one field.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+pub use bigdecimal::BigDecimal;
+use bigdecimal::ToPrimitive;
+pub use bigdecimal::num_bigint::BigInt;
+
+use crate::{Row, Text};
+
+/// Entries in the order they were added.
+pub type Map = indexmap::IndexMap<Value, Value, foldhash::fast::RandomState>;
+
+/// One field of a row, in 16 bytes. [`Type`](crate::Type) says which variant each type uses.
+///
+/// Equality, order and hash are those of a key, as in Java's collections: null equals null and sorts first, NaN equals
+/// NaN and sorts last, and values of different variants differ. The rules' own comparisons convert their operands first.
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    /// A `byte`, `short`, `int` or `long`, or an instant.
+    Int(i64),
+    Float(f32),
+    Double(f64),
+    /// A `string` or a `char`.
+    Text(Text),
+    BigInt(Arc<BigInt>),
+    Decimal(Arc<BigDecimal>),
+    List(Arc<Vec<Value>>),
+    Map(Arc<Map>),
+    Row(Row),
+}
+
+const _: () = assert!(size_of::<Value>() == 16);
+
+impl Value {
+    #[inline]
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    #[inline]
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(flag) = self { Some(*flag) } else { None }
+    }
+
+    #[inline]
+    pub fn as_int(&self) -> Option<i64> {
+        if let Self::Int(number) = self { Some(*number) } else { None }
+    }
+
+    /// Any number, as the nearest double.
+    #[inline]
+    pub fn as_double(&self) -> Option<f64> {
+        match self {
+            Self::Double(number) => Some(*number),
+            Self::Int(number) => Some(*number as f64),
+            other => other.rare_number(),
+        }
+    }
+
+    fn rare_number(&self) -> Option<f64> {
+        match self {
+            Self::Float(number) => Some(f64::from(*number)),
+            Self::BigInt(number) => number.to_f64(),
+            Self::Decimal(number) => number.to_f64(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    #[inline]
+    pub fn as_list(&self) -> Option<&[Value]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    #[inline]
+    pub fn as_row(&self) -> Option<&Row> {
+        if let Self::Row(row) = self { Some(row) } else { None }
+    }
+
+    /// Orders values of different variants.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::Null => 0,
+            Self::Bool(_) => 1,
+            Self::Int(_) => 2,
+            Self::Float(_) => 3,
+            Self::Double(_) => 4,
+            Self::BigInt(_) => 5,
+            Self::Decimal(_) => 6,
+            Self::Text(_) => 7,
+            Self::List(_) => 8,
+            Self::Map(_) => 9,
+            Self::Row(_) => 10,
+        }
+    }
+
+    fn rare_cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
+            (Self::Float(left), Self::Float(right)) => one_nan(f64::from(*left)).total_cmp(&one_nan(f64::from(*right))),
+            (Self::Text(left), Self::Text(right)) => left.cmp(right),
+            (Self::BigInt(left), Self::BigInt(right)) => left.cmp(right),
+            (Self::Decimal(left), Self::Decimal(right)) => left.cmp(right),
+            (Self::List(left), Self::List(right)) => left.cmp(right),
+            (Self::Map(left), Self::Map(right)) => sorted_entries(left).cmp(&sorted_entries(right)),
+            (Self::Row(left), Self::Row(right)) => left.values().cmp(right.values()),
+            _ => self.rank().cmp(&other.rank()),
+        }
+    }
+
+    fn rare_hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Null => state.write_u8(2),
+            Self::Bool(flag) => flag.hash(state),
+            Self::Int(number) => number.hash(state),
+            Self::Text(text) => text.hash(state),
+            Self::Float(number) => one_nan(f64::from(*number)).to_bits().hash(state),
+            Self::Double(number) => one_nan(*number).to_bits().hash(state),
+            Self::BigInt(number) => number.hash(state),
+            Self::Decimal(number) => number.normalized().into_bigint_and_exponent().hash(state),
+            Self::List(items) => items.hash(state),
+            Self::Map(entries) => sorted_entries(entries).hash(state),
+            Self::Row(row) => row.values().hash(state),
+        }
+    }
+}
+
+/// NaN has many bit patterns, some of them negative.
+#[inline]
+fn one_nan(number: f64) -> f64 {
+    if number.is_nan() { f64::NAN } else { number }
+}
+
+fn sorted_entries(map: &Map) -> Vec<(&Value, &Value)> {
+    let mut entries: Vec<_> = map.iter().collect();
+    entries.sort_unstable();
+    entries
+}
+
+impl PartialEq for Value {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(left), Self::Text(right)) => left == right,
+            (Self::Int(left), Self::Int(right)) => left == right,
+            _ => self.cmp(other).is_eq(),
+        }
+    }
+}
+
+impl Eq for Value {}
+
+impl Ord for Value {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Int(left), Self::Int(right)) => left.cmp(right),
+            (Self::Double(left), Self::Double(right)) => one_nan(*left).total_cmp(&one_nan(*right)),
+            _ => self.rare_cmp(other),
+        }
+    }
+}
+
+impl PartialOrd for Value {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Value {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Text(text) => text.hash(state),
+            Self::Int(number) => number.hash(state),
+            rare => rare.rare_hash(state),
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),* $(,)?) => {$(
+        impl From<$source> for Value {
+            #[inline]
+            fn from(source: $source) -> Self {
+                Self::$variant(source.into())
+            }
+        }
+    )*};
+}
+
+value_from! {
+    bool => Bool, i32 => Int, i64 => Int, f32 => Float, f64 => Double, Text => Text, &str => Text, String => Text,
+    BigInt => BigInt, BigDecimal => Decimal, Vec<Value> => List, Map => Map, Row => Row,
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    #[inline]
+    fn from(source: Option<T>) -> Self {
+        source.map_or(Self::Null, Into::into)
+    }
+}
+
+impl FromIterator<Value> for Value {
+    fn from_iter<I: IntoIterator<Item = Value>>(items: I) -> Self {
+        Self::List(Arc::new(items.into_iter().collect()))
+    }
+}
