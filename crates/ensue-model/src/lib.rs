@@ -2,17 +2,20 @@
 //!
 //! This crate knows no syntax and keeps no rule state.
 
+mod convert;
 mod diagnostic;
 pub mod function;
 mod intern;
 pub mod plan;
 mod row;
 mod schema;
+mod serde_support;
 mod text;
 pub mod time;
 mod types;
 mod value;
 
+pub use convert::Mismatch;
 pub use diagnostic::{Diagnostic, Severity, Span};
 pub use function::Fault;
 pub use row::Row;

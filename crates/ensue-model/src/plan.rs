@@ -5,6 +5,8 @@
 //!
 //! Variables, named windows, tables and contexts are referred to by a [`Name`], and streams by their [`Schema`].
 
+#![allow(clippy::large_enum_variant, reason = "a plan is built once and read once, so boxes would only add noise")]
+
 mod aggregate;
 mod context;
 mod expr;
