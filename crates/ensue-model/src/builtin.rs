@@ -1,0 +1,51 @@
+//! The typing and meaning of every operator and built-in function.
+//!
+//! Each function here takes operands that are already checked and gives the [`Expr`] of the whole, or a [`Refusal`].
+//! Overloads are chosen now, not per event. Whatever the plan has a node for (arithmetic, comparisons, ranges, lists of
+//! alternatives) becomes that node, since the engine indexes those; the rest becomes a call. An operation on constants
+//! is folded to a constant, unless it faults.
+
+mod access;
+mod arithmetic;
+mod assign;
+mod big;
+mod call;
+mod cast;
+mod choice;
+mod coerce;
+mod compare;
+mod crontab;
+mod display;
+mod like;
+mod method;
+mod period;
+mod reflect;
+mod refusal;
+mod regexp;
+
+pub use access::{
+    array, array_of, dynamic_index, dynamic_key, dynamic_property, exists, index, mapped, new_array, with_element,
+};
+pub use arithmetic::{Bitwise, arithmetic, bitwise, concatenate, negate, row_max, row_min};
+pub use assign::assign;
+pub use cast::{cast, cast_with_format};
+pub use choice::{case, case_of, coalesce};
+pub use coerce::{arithmetic_type, common_type, widen, widen_value};
+pub use compare::{
+    Quantifier, Range, and, between, compare, in_list, in_results, is, not, or, quantified, quantified_results,
+};
+pub use crontab::{CronField, Schedule, crontab, schedule};
+pub use display::java_text;
+pub use like::like;
+pub use method::{
+    Argument, Arguments, construct, function, hash_bucket, is_class, method, static_constant, static_method,
+};
+pub use period::{TimePeriod, TimeUnit, period_of_seconds};
+pub use reflect::{instance_of, type_named, type_of};
+pub use refusal::{Refusal, nearest};
+pub use regexp::regexp;
+
+use crate::plan::Expr;
+
+/// A typed expression, or why there is none.
+pub type Checked = Result<Expr, Refusal>;
