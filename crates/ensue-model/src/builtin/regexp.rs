@@ -17,7 +17,7 @@ pub fn regexp(value: Expr, pattern: Expr) -> Checked {
     check_operands("regexp", &value, &pattern)?;
     let regex = Prepared::new(&pattern, compile_whole).map_err(|refusal| refusal.at(1))?;
     Ok(strict("regexp", Type::Bool, vec![value, pattern], move |values| {
-        regex.with(&values[1], |regex| Ok(regex.is_match(&java_text(&values[0])).map_err(gave_up)?.into()))
+        regex.with(&values[1], |regex| Ok(regex.is_match(&*java_text(&values[0])).map_err(gave_up)?.into()))
     }))
 }
 
