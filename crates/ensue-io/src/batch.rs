@@ -1,0 +1,70 @@
+//! Events travel between threads in batches, and their rows come back to be filled again.
+
+use ensue_model::{Row, Schema, Time};
+
+use crate::{Error, Problem};
+
+/// Enough that waking the other thread costs little for each event; few enough that the rows stay in cache.
+const BATCH_RECORDS: usize = 4096;
+
+#[derive(Debug)]
+pub struct Event {
+    /// Zero when there is no time field.
+    pub time: Time,
+    /// The place of the event's type among the feed's schemas.
+    pub target: usize,
+    pub row: Row,
+}
+
+#[derive(Debug, Default)]
+pub struct Batch {
+    pub events: Vec<Event>,
+    /// Records that could not be read.
+    pub rejected: Vec<Problem>,
+    /// What a user should know of how the input was read.
+    pub notes: Vec<Problem>,
+}
+
+impl Batch {
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.events.len() + self.rejected.len() >= BATCH_RECORDS
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.rejected.is_empty() && self.notes.is_empty()
+    }
+}
+
+/// A stage that gives events.
+pub(crate) trait Stream: Send {
+    /// Adds to the batch, without waiting for a pipe once it holds something. Returns whether more may follow.
+    fn fill(&mut self, batch: &mut Batch, pool: &mut Pool) -> Result<bool, Error>;
+}
+
+/// Spare rows, by target.
+pub(crate) struct Pool(Vec<Vec<Row>>);
+
+impl Pool {
+    pub fn new(targets: usize) -> Self {
+        Self(vec![Vec::new(); targets])
+    }
+
+    /// A row to [refill](Row::refill).
+    #[inline]
+    pub fn take(&mut self, target: usize, schema: Schema) -> Row {
+        self.0[target].pop().unwrap_or_else(|| Row::nulls(schema))
+    }
+
+    #[inline]
+    pub fn give(&mut self, target: usize, row: Row) {
+        if row.is_unique() && self.0[target].len() < 2 * BATCH_RECORDS {
+            self.0[target].push(row);
+        }
+    }
+
+    /// Takes back the rows that nothing retained, so that they come out again in the same order.
+    pub fn reclaim(&mut self, events: &mut Vec<Event>) {
+        events.drain(..).rev().for_each(|event| self.give(event.target, event.row));
+    }
+}

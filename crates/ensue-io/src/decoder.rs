@@ -1,0 +1,169 @@
+//! Reads one input as events: tells its format, surveys it, and then decodes it.
+
+use std::sync::Arc;
+
+use ensue_model::{Schema, Time};
+
+use crate::batch::{Pool, Stream};
+use crate::binding::{Binding, Misfit};
+use crate::csv::Csv;
+use crate::json::Json;
+use crate::survey::Survey;
+use crate::window::Window;
+use crate::{Batch, Error, Event, Input, Options, Problem, Progress};
+
+/// Records that are surveyed at first, and at most while a spelling stays in doubt.
+const FIRST_SURVEYED: usize = 500;
+const MOST_SURVEYED: usize = 4_000_000;
+
+/// The records of an input in some format.
+pub(crate) trait Records: Send {
+    /// Notes the values of up to `most` more records, skipping bad ones. Returns whether any are left.
+    fn survey(&mut self, survey: &mut Survey, type_name: Option<&str>, options: &Options, most: usize) -> bool;
+
+    /// Whether the survey so far has met every column that the input has.
+    fn knows_every_column(&self) -> bool;
+
+    /// Decodes records as [`Stream::fill`] describes.
+    fn decode(&mut self, binding: &Binding, intake: &mut Intake) -> Result<bool, Problem>;
+}
+
+/// `wanted` holds names that a table's header is likely to have.
+pub(crate) fn open(
+    window: Window,
+    input: &Input,
+    options: &Options,
+    wanted: &[&str],
+) -> Result<Box<dyn Records>, Error> {
+    let head = window.rest();
+    let refuse = |cause| Err(Problem::new(cause).refusing(input.name()));
+    if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"].iter().any(|magic| head.starts_with(magic)) {
+        return refuse("this is a workbook or a zip archive; save the table as CSV, or unpack it");
+    }
+    if head.iter().take(8).any(|&byte| byte == 0) {
+        return refuse("this is not UTF-8 text; if it is UTF-16, give --encoding utf-16le or --encoding utf-16be");
+    }
+    if options.delimiter.is_none() && (head.trim_ascii().is_empty() || Json::recognises(head)) {
+        return Ok(Box::new(Json::new(window)));
+    }
+    let wanted = wanted.iter().copied().chain(options.time_field.as_deref()).chain(options.type_field.as_deref());
+    Ok(Box::new(Csv::new(window, options, wanted).map_err(|problem| problem.refusing(input.name()))?))
+}
+
+/// What to do with an event that is earlier than the one before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StepBack {
+    Allow,
+    Reject,
+    Stop,
+}
+
+pub(crate) struct Decoder {
+    name: String,
+    records: Box<dyn Records>,
+    binding: Binding,
+    step_back: StepBack,
+    latest: Time,
+}
+
+impl Decoder {
+    pub fn open(
+        input: &Input,
+        options: &Arc<Options>,
+        schemas: &Arc<[Schema]>,
+        step_back: StepBack,
+        progress: Progress,
+    ) -> Result<Self, Error> {
+        let refuse = |problem: Problem| problem.refusing(input.name());
+        let (options, schemas) = (options.clone(), schemas.clone());
+        let mut binding = Binding { options, schemas, fixed: None, survey: Survey::default() };
+        let type_name = input.type_name.as_deref();
+        binding.fixed =
+            type_name.map(|name| binding.target(name)).transpose().map_err(|why| refuse(Problem::new(why)))?;
+        let possible = binding.fixed.map_or(&binding.schemas[..], |only| &binding.schemas[only..=only]);
+        let wanted: Vec<_> =
+            possible.iter().flat_map(|schema| &schema.definition().fields).map(|field| field.name.as_str()).collect();
+
+        let options = &*binding.options;
+        let mut preview = open(input.source.preview(options.encoding)?, input, options, &wanted)?;
+        let mut count = FIRST_SURVEYED;
+        loop {
+            let has_more = preview.survey(&mut binding.survey, type_name, options, count);
+            match binding.check(preview.knows_every_column()) {
+                Ok(()) => break,
+                Err(Misfit::SoFar(_)) if has_more && count * 2 < MOST_SURVEYED => count *= 2,
+                Err(Misfit::SoFar(problem) | Misfit::Certain(problem)) => return Err(refuse(problem)),
+            }
+        }
+        let records = open(input.source.read(options.encoding, progress)?, input, options, &wanted)?;
+        Ok(Self { name: input.name().to_owned(), records, binding, step_back, latest: Time::MIN })
+    }
+
+    /// Whether the rest of the input is in time order, found by reading nothing but the times.
+    pub fn prove_order(mut self) -> Result<bool, Error> {
+        self.binding.schemas = self.binding.schemas.iter().map(|schema| Schema::named(&schema.name, vec![])).collect();
+        self.step_back = StepBack::Stop;
+        let mut pool = Pool::new(self.binding.schemas.len());
+        let mut batch = Batch::default();
+        loop {
+            match self.fill(&mut batch, &mut pool) {
+                Ok(true) => pool.reclaim(&mut batch.events),
+                Ok(false) => return Ok(true),
+                Err(Error::OutOfOrder { .. }) => return Ok(false),
+                Err(error) => return Err(error),
+            }
+            batch.rejected.clear();
+            batch.notes.clear();
+        }
+    }
+}
+
+impl Stream for Decoder {
+    fn fill(&mut self, batch: &mut Batch, pool: &mut Pool) -> Result<bool, Error> {
+        let Self { name, step_back, latest, .. } = self;
+        let mut intake = Intake { batch, pool, name, step_back: *step_back, latest: *latest, has_stopped: false };
+        let has_more = self.records.decode(&self.binding, &mut intake).map_err(|problem| problem.refusing(name))?;
+        *latest = intake.latest;
+        if intake.has_stopped { Err(Error::OutOfOrder { name: name.clone() }) } else { Ok(has_more) }
+    }
+}
+
+/// Where a format puts what it has decoded.
+pub(crate) struct Intake<'a> {
+    pub batch: &'a mut Batch,
+    pub pool: &'a mut Pool,
+    name: &'a str,
+    step_back: StepBack,
+    latest: Time,
+    has_stopped: bool,
+}
+
+impl Intake<'_> {
+    #[inline(always)]
+    pub fn accept(&mut self, event: Event, line: u64) {
+        if event.time < self.latest && self.step_back != StepBack::Allow {
+            return self.refuse_step_back(event.time, line);
+        }
+        self.latest = event.time;
+        self.batch.events.push(event);
+    }
+
+    #[cold]
+    fn refuse_step_back(&mut self, time: Time, line: u64) {
+        self.has_stopped = self.step_back == StepBack::Stop;
+        let cause = format!(
+            "the event is out of time order, {} ms before an earlier one; a pipe is not sorted, but a file is",
+            self.latest - time
+        );
+        self.reject(Problem::new(cause).on_line(line));
+    }
+
+    #[cold]
+    pub fn reject(&mut self, problem: Problem) {
+        self.batch.rejected.push(problem.in_file(self.name));
+    }
+
+    pub fn note(&mut self, problem: Problem) {
+        self.batch.notes.push(problem.in_file(self.name));
+    }
+}

@@ -1,0 +1,113 @@
+//! Makes schemas for inputs that have none. All of a file is read, so no later value can contradict its schema.
+
+use ensue_model::{Field, Schema, Type};
+
+use crate::decoder::open;
+use crate::error::{named, quoted};
+use crate::survey::{Columns, Evidence, MAX_TYPES, Survey};
+use crate::token::Style;
+use crate::{Error, Input, MAX_COLUMNS, Options, Problem, same_name};
+
+#[derive(Debug, Default)]
+pub struct Inferred {
+    /// Those of nested objects come before the ones that hold them.
+    pub schemas: Vec<Schema>,
+    pub notes: Vec<Problem>,
+}
+
+/// A schema for each type in the inputs. `respell` gives the name to use for a type or column that an input names.
+pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> String) -> Result<Inferred, Error> {
+    let mut survey = Survey::default();
+    for input in inputs {
+        let mut records = open(input.source.preview(options.encoding)?, input, options, &[])?;
+        records.survey(&mut survey, input.type_name.as_deref(), options, usize::MAX);
+    }
+    let file = inputs.iter().map(Input::name).collect::<Vec<_>>().join(" and ");
+    let mut inference = Inference { survey: &survey, options, respell, file: &file, found: Inferred::default() };
+    if survey.has_more_types {
+        return Err(Problem::new(format!("there are more than {MAX_TYPES} event types")).refusing(&file));
+    }
+    for (name, columns) in &survey.types {
+        let is_given = inputs.iter().any(|input| input.type_name.as_ref() == Some(name));
+        let name = if is_given { name.clone() } else { respell(name) };
+        inference.event(&name, columns, !is_given).map_err(|problem| problem.refusing(&file))?;
+    }
+    Ok(inference.found)
+}
+
+struct Inference<'a> {
+    survey: &'a Survey,
+    options: &'a Options,
+    respell: &'a dyn Fn(&str) -> String,
+    file: &'a str,
+    found: Inferred,
+}
+
+impl Inference<'_> {
+    fn event(&mut self, name: &str, columns: &Columns, has_type_field: bool) -> Result<(), Problem> {
+        if columns.has_more {
+            return Err(Problem::new(format!("{} has more than {MAX_COLUMNS} columns", named(name))));
+        }
+        let is = |field: &Option<String>, column| field.as_ref().is_some_and(|field| same_name(field, column));
+        let mut fields = Vec::new();
+        for (column, evidence) in &columns.by_name {
+            if is(&self.options.time_field, column) {
+                fields.push((column, Type::Long));
+            } else if !(has_type_field && is(&self.options.type_field, column)) {
+                fields.push((column, self.column(name, column, evidence).map_err(|why| why.in_field(column))?));
+            }
+        }
+        self.schema(name, fields);
+        Ok(())
+    }
+
+    fn column(&mut self, owner: &str, column: &str, evidence: &Evidence) -> Result<Type, Problem> {
+        let style = self.survey.style(column, self.options);
+        let ty = self.type_of(&format!("{owner}_{column}"), evidence, style);
+        if let Some(doubt) = evidence.number_in_doubt(style).filter(|_| ty.is_number()) {
+            return Err(doubt);
+        }
+        let is_mostly_typed = evidence.integers + evidence.fractions + evidence.dates > evidence.texts;
+        let note = match &evidence.first_text {
+            Some((text, line)) if is_mostly_typed && evidence.identifiers == 0 => {
+                Some(Problem::new(format!("{} makes this column text", quoted(text))).on_line(*line))
+            }
+            _ => evidence.date_in_doubt(style).map(|doubt| Problem { cause: doubt.cause + " (it is text)", ..doubt }),
+        };
+        self.found.notes.extend(note.map(|note| note.in_file(self.file).in_field(column)));
+        Ok(ty)
+    }
+
+    fn type_of(&mut self, path: &str, evidence: &Evidence, style: Style) -> Type {
+        let Evidence { flags, integers, fractions, dates, identifiers, texts, .. } = *evidence;
+        let scalars = flags + integers + fractions + dates + identifiers + texts;
+        match (&evidence.members, &evidence.items) {
+            (None, None) if scalars == 0 => Type::String,
+            (None, None) if scalars == flags => Type::Bool,
+            (None, None) if scalars == integers => Type::Long,
+            (None, None) if scalars == integers + fractions => Type::Double,
+            (None, None) if scalars == dates && evidence.date_in_doubt(style).is_none() => Type::Long,
+            (None, None) => Type::String,
+            (None, Some(items)) if scalars == 0 => match self.type_of(path, items, Style::default()) {
+                Type::Array(_) => Type::Any.array(),
+                element => element.array(),
+            },
+            (Some(members), None) if scalars == 0 && (members.has_more || members.by_name.is_empty()) => Type::Map,
+            (Some(members), None) if scalars == 0 => {
+                let field = |(key, evidence)| (key, self.type_of(&format!("{path}_{key}"), evidence, Style::default()));
+                let fields = members.by_name.iter().map(field).collect();
+                Type::Event(self.schema(&path.replace(|c: char| !c.is_ascii_alphanumeric(), "_"), fields))
+            }
+            _ => Type::Any,
+        }
+    }
+
+    fn schema(&mut self, name: &str, columns: Vec<(&String, Type)>) -> Schema {
+        let mut taken = foldhash::HashSet::default();
+        let fields = columns.into_iter().map(|(column, ty)| Field::new((self.respell)(column.trim()), ty));
+        let fields = fields.filter(|field| !field.name.is_empty() && taken.insert(field.name.clone()));
+        let schema = Schema::named(name, fields.collect());
+        self.found.schemas.push(schema);
+        schema
+    }
+}

@@ -1,0 +1,46 @@
+//! Files and pipes in, rows out. This crate knows formats and never rules.
+//!
+//! ```text
+//! source ─► window ─► csv | json ─► decoder ─► sort ─► merge ─► feed ═► the caller ─► write
+//!                          │           ▲
+//!                          └► survey ─► binding: which column feeds which field, and how it is spelt
+//! ```
+//!
+//! Everything left of the double arrow runs on a thread of its own and hands over [`Batch`]es, whose rows come back
+//! to be filled again.
+
+mod batch;
+mod binding;
+mod csv;
+mod date;
+mod decoder;
+mod error;
+mod feed;
+mod infer;
+mod json;
+mod merge;
+mod names;
+mod number;
+mod options;
+mod scan;
+mod sort;
+mod source;
+mod survey;
+mod token;
+mod window;
+pub mod write;
+
+pub use batch::{Batch, Event};
+pub use error::{Error, Problem};
+pub use feed::{Events, Feed, Input, Next};
+pub use infer::{Inferred, infer};
+pub use names::{near_misses, same_name};
+pub use options::{DecimalMark, Delimiter, Encoding, Options, TimeUnit};
+pub use source::Progress;
+
+/// The longest record that is read.
+pub const MAX_RECORD_BYTES: usize = 8 << 20;
+/// How deep a JSON record's objects and arrays may nest, the record itself included.
+pub const MAX_DEPTH: usize = 64;
+/// The most columns that a header or an inferred schema may have.
+pub const MAX_COLUMNS: usize = 16_384;

@@ -1,0 +1,102 @@
+//! What a user can say about the inputs. Whatever is left open is read from the input, or refused if that is a guess.
+
+use std::str::FromStr;
+
+use jiff::tz::TimeZone;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The column that says when an event happened.
+    pub time_field: Option<String>,
+    /// How dates are spelt, in `strftime` notation.
+    pub time_format: Option<String>,
+    pub time_unit: Option<TimeUnit>,
+    /// The zone of dates that name none; UTC by default.
+    pub time_zone: Option<TimeZone>,
+    /// The column that names each record's event type.
+    pub type_field: Option<String>,
+    pub delimiter: Option<Delimiter>,
+    pub decimal_mark: Option<DecimalMark>,
+    /// The encoding of text with no byte-order mark; UTF-8 by default.
+    pub encoding: Option<Encoding>,
+    /// The line that holds a table's header, from 1.
+    pub header_line: Option<u64>,
+    /// The names of the columns of a table that has no header.
+    pub columns: Vec<String>,
+}
+
+/// What a time that is a number counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeUnit {
+    Seconds,
+    Milliseconds,
+    Microseconds,
+    Nanoseconds,
+    /// Days since 1899-12-30 in local time, as spreadsheets count them.
+    SpreadsheetDays,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delimiter {
+    Byte(u8),
+    /// Any run of spaces and tabs.
+    Spaces,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Encoding(pub(crate) &'static encoding_rs::Encoding);
+
+impl FromStr for TimeUnit {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "s" | "sec" | "seconds" => Ok(Self::Seconds),
+            "ms" | "msec" | "milliseconds" => Ok(Self::Milliseconds),
+            "us" | "µs" | "usec" | "microseconds" => Ok(Self::Microseconds),
+            "ns" | "nanoseconds" => Ok(Self::Nanoseconds),
+            "excel" => Ok(Self::SpreadsheetDays),
+            _ => Err("expected s, ms, us, ns or excel"),
+        }
+    }
+}
+
+impl FromStr for Delimiter {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.as_bytes() {
+            b"tab" | b"\\t" => Ok(Self::Byte(b'\t')),
+            b"spaces" | b" " => Ok(Self::Spaces),
+            &[byte] if !b"\"\r\n".contains(&byte) => Ok(Self::Byte(byte)),
+            _ => Err("expected one ASCII character, `tab` or `spaces`"),
+        }
+    }
+}
+
+impl FromStr for DecimalMark {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err("expected point or comma"),
+        }
+    }
+}
+
+impl FromStr for Encoding {
+    type Err = &'static str;
+
+    fn from_str(label: &str) -> Result<Self, Self::Err> {
+        let encoding = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+        encoding.map(Self).ok_or("expected a name such as windows-1252, utf-16le or shift_jis")
+    }
+}

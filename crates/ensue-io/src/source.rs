@@ -1,0 +1,233 @@
+//! Turns a file or a pipe into text: decompressed, and in UTF-8.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+
+use crate::window::Window;
+use crate::{Encoding, Error, MAX_RECORD_BYTES};
+
+/// How much of a pipe is looked at to learn its format, and how long that is waited for once a record has come.
+const HEAD_BYTES: usize = 1 << 20;
+const HEAD_PATIENCE: Duration = Duration::from_millis(50);
+const CHUNK_BYTES: usize = 64 << 10;
+
+type Bytes = Box<dyn Read + Send>;
+
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub name: String,
+    path: PathBuf,
+    kind: Kind,
+}
+
+#[derive(Clone)]
+enum Kind {
+    File {
+        bytes: u64,
+    },
+    /// Can be read only once, so its head is kept for looking at.
+    Pipe(Arc<Mutex<Option<Head>>>),
+}
+
+/// How much of the work on the files is done, in bytes as they are on disk.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(Arc<AtomicU64>);
+
+impl Progress {
+    pub fn done(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn add(&self, bytes: u64) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+impl Source {
+    /// `-` is standard input.
+    pub fn new(path: &Path) -> Result<Self, Error> {
+        let (pipe, path) = (Kind::Pipe(Arc::default()), path.to_owned());
+        if path == Path::new("-") {
+            return Ok(Self { name: "standard input".to_owned(), path, kind: pipe });
+        }
+        let name = path.display().to_string();
+        match path.metadata() {
+            Ok(found) if found.is_file() => Ok(Self { name, path, kind: Kind::File { bytes: found.len() } }),
+            Ok(found) if found.is_dir() => Err(Error::Open { name, source: io::ErrorKind::IsADirectory.into() }),
+            Ok(_) => Ok(Self { name, path, kind: pipe }),
+            Err(source) => Err(Error::Open { name, source }),
+        }
+    }
+
+    /// The size of a file; `None` for a pipe.
+    pub fn bytes(&self) -> Option<u64> {
+        if let Kind::File { bytes } = self.kind { Some(bytes) } else { None }
+    }
+
+    /// As much as can be read without using it up: all of a file, or the head of a pipe.
+    pub fn preview(&self, encoding: Option<Encoding>) -> Result<Window, Error> {
+        let Kind::Pipe(head) = &self.kind else { return self.read(encoding, Progress::default()) };
+        let mut head = head.lock().unwrap_or_else(PoisonError::into_inner);
+        let head = head.get_or_insert_with(|| Head::gather(self.path.clone(), encoding));
+        Ok(Window::of(head.bytes.clone(), !head.is_all))
+    }
+
+    pub fn read(&self, encoding: Option<Encoding>, progress: Progress) -> Result<Window, Error> {
+        let Kind::Pipe(head) = &self.kind else {
+            let text = File::open(&self.path).and_then(|file| text(Box::new(Counted { file, progress }), encoding));
+            return text.map(Window::over).map_err(|source| Error::Open { name: self.name.clone(), source });
+        };
+        let head = head.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let head = head.unwrap_or_else(|| Head::gather(self.path.clone(), encoding));
+        Ok(Window::live(head.bytes, Box::new(head.rest)))
+    }
+}
+
+/// Compression is told by a stream's first bytes, since a pipe has no file name.
+fn text(mut bytes: Bytes, encoding: Option<Encoding>) -> io::Result<Bytes> {
+    let mut magic = Vec::new();
+    bytes.by_ref().take(4).read_to_end(&mut magic)?;
+    let bytes = BufReader::with_capacity(CHUNK_BYTES, Cursor::new(magic.clone()).chain(bytes));
+    let plain: Bytes = match magic[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
+        [0xfd, b'7', b'z', b'X'] => Box::new(lzma_rust2::XzReader::new(bytes, true)),
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            Box::new(ZstdFrames { bytes, frame: FrameDecoder::new() })
+        }
+        _ => Box::new(bytes),
+    };
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding.map(|encoding| encoding.0)).bom_override(true).utf8_passthru(true).strip_bom(true);
+    Ok(Box::new(decoder.build(plain)))
+}
+
+struct Counted {
+    file: File,
+    progress: Progress,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).inspect(|&count| self.progress.add(count as u64))
+    }
+}
+
+/// `ruzstd`'s own reader stops after one frame and leaves the checksum to its caller.
+struct ZstdFrames<R> {
+    bytes: R,
+    frame: FrameDecoder,
+}
+
+impl<R: BufRead> Read for ZstdFrames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.frame.can_collect() == 0 {
+            if !self.frame.is_finished() {
+                let strategy = BlockDecodingStrategy::UptoBlocks(1);
+                self.frame.decode_blocks(&mut self.bytes, strategy).map_err(io::Error::other)?;
+                continue;
+            }
+            if self.frame.get_checksum_from_data().is_some_and(|sum| Some(sum) != self.frame.get_calculated_checksum())
+            {
+                return Err(io::Error::other("the zstd checksum does not match"));
+            }
+            if self.bytes.fill_buf()?.is_empty() {
+                return Ok(0);
+            }
+            match self.frame.reset(&mut self.bytes) {
+                Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
+                    io::copy(&mut self.bytes.by_ref().take(length.into()), &mut io::sink())?;
+                }
+                other => other.map_err(io::Error::other)?,
+            }
+        }
+        self.frame.read(buffer)
+    }
+}
+
+/// The start of a pipe, and the way to the rest.
+struct Head {
+    bytes: Vec<u8>,
+    is_all: bool,
+    rest: Chunks,
+}
+
+impl Head {
+    fn gather(path: PathBuf, encoding: Option<Encoding>) -> Self {
+        let mut head = Self { bytes: Vec::new(), is_all: false, rest: Chunks::of(path, encoding) };
+        let mut deadline: Option<Instant> = None;
+        while head.bytes.len() < if deadline.is_some() { HEAD_BYTES } else { MAX_RECORD_BYTES } {
+            let patience = deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
+            match head.rest.chunks.recv_timeout(patience) {
+                Ok(Ok(chunk)) => head.bytes.extend(chunk),
+                Ok(Err(error)) => {
+                    head.rest.failure = Some(error);
+                    break;
+                }
+                Err(reason) => {
+                    head.is_all = reason == RecvTimeoutError::Disconnected;
+                    break;
+                }
+            }
+            deadline = deadline.or_else(|| head.holds_a_record().then(|| Instant::now() + HEAD_PATIENCE));
+        }
+        head
+    }
+
+    fn holds_a_record(&self) -> bool {
+        let text = self.bytes.trim_ascii_start();
+        let is_whole = |line: &&[u8]| line.ends_with(b"\n") && !line.trim_ascii().is_empty();
+        match text.first() {
+            Some(b'{' | b'[') if text.contains(&b'}') => true,
+            _ => text.split_inclusive(|&byte| byte == b'\n').filter(is_whole).nth(1).is_some(),
+        }
+    }
+}
+
+/// A pipe that is read by a thread of its own, since only a channel can be waited on for a limited time.
+struct Chunks {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    current: Cursor<Vec<u8>>,
+    failure: Option<io::Error>,
+}
+
+impl Chunks {
+    fn of(path: PathBuf, encoding: Option<Encoding>) -> Self {
+        let (sender, chunks) = mpsc::sync_channel(8);
+        std::thread::spawn(move || {
+            let pump = || {
+                let pipe: Bytes =
+                    if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(&path)?) };
+                let (mut text, mut buffer) = (text(pipe, encoding)?, vec![0; CHUNK_BYTES]);
+                loop {
+                    let count = text.read(&mut buffer)?;
+                    if count == 0 || sender.send(Ok(buffer[..count].to_vec())).is_err() {
+                        return Ok(());
+                    }
+                }
+            };
+            pump().or_else(|error| sender.send(Err(error)))
+        });
+        Self { chunks, current: Cursor::default(), failure: None }
+    }
+}
+
+impl Read for Chunks {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(error) = self.failure.take() {
+            return Err(error);
+        }
+        if self.current.fill_buf()?.is_empty() {
+            self.current = Cursor::new(self.chunks.recv().unwrap_or(Ok(Vec::new()))?);
+        }
+        self.current.read(buffer)
+    }
+}

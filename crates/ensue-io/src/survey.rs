@@ -1,0 +1,212 @@
+//! What a look at an input's values tells of each column: what it holds, and how it spells numbers and dates.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
+use crate::date::{self, DayOrder, Written};
+use crate::json::Members;
+use crate::number::{self, Notation, Spelling};
+use crate::token::{Style, Token, is_blank, parse_json};
+use crate::{DecimalMark, MAX_COLUMNS, Options, Problem};
+
+/// The most event types that are told apart in one input.
+pub(crate) const MAX_TYPES: usize = 1024;
+/// An object with more distinct keys than this is a map, not a record.
+const MAX_NESTED_KEYS: usize = 256;
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// By the name of the event type.
+    pub types: IndexMap<String, Columns, RandomState>,
+    pub has_more_types: bool,
+    /// Whether a point may well part thousands.
+    pub has_semicolons: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Columns {
+    pub by_name: IndexMap<String, Evidence, RandomState>,
+    pub has_more: bool,
+}
+
+/// A value and its line.
+pub(crate) type Sample = (String, u64);
+
+/// How many values of each kind a column holds.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub flags: u64,
+    pub integers: u64,
+    pub fractions: u64,
+    pub dates: u64,
+    /// Digits that must stay text.
+    pub identifiers: u64,
+    pub texts: u64,
+    pub first_text: Option<Sample>,
+    pub members: Option<Columns>,
+    pub items: Option<Box<Evidence>>,
+    /// Plainly spelt.
+    pub first_number: Option<Sample>,
+    marks: Proof<DecimalMark>,
+    orders: Proof<DayOrder>,
+    /// The first `1.234`, `1,234` and `01/02/2024`.
+    point_in_doubt: Option<Sample>,
+    comma_in_doubt: Option<Sample>,
+    date_in_doubt: Option<Sample>,
+}
+
+/// Which of two conventions the values have proved.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Proof<T> {
+    #[default]
+    Neither,
+    One(T),
+    Both,
+}
+
+impl<T: Copy + PartialEq> Proof<T> {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (proof, Self::Neither) | (Self::Neither, proof) => proof,
+            _ if self == other => self,
+            _ => Self::Both,
+        }
+    }
+
+    fn add(&mut self, proved: Option<T>) {
+        *self = self.and(proved.map_or(Self::Neither, Self::One));
+    }
+
+    /// What a column proves itself, or failing that what its neighbours do.
+    fn settle(self, neighbours: impl Iterator<Item = Self>) -> Option<T> {
+        let proof = if self == Self::Neither { neighbours.fold(self, Self::and) } else { self };
+        if let Self::One(convention) = proof { Some(convention) } else { None }
+    }
+}
+
+impl Survey {
+    pub fn columns(&mut self, type_name: &str) -> Option<&mut Columns> {
+        let at = self.types.get_index_of(type_name).or_else(|| {
+            let has_room = self.types.len() < MAX_TYPES;
+            self.has_more_types |= !has_room;
+            has_room.then(|| self.types.insert_full(type_name.to_owned(), Columns::default()).0)
+        })?;
+        Some(&mut self.types[at])
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Evidence> {
+        self.types.values().flat_map(|columns| columns.by_name.values())
+    }
+
+    /// How the columns of that name spell their values.
+    pub fn style(&self, name: &str, options: &Options) -> Style {
+        let own = || self.types.values().filter_map(|columns| columns.by_name.get(name));
+        let neighbours = || self.all().filter(|column| column.texts == 0);
+        let marks = own().map(|column| column.marks).fold(Proof::Neither, Proof::and);
+        let orders = own().map(|column| column.orders).fold(Proof::Neither, Proof::and);
+        let unproved = if self.has_semicolons { Notation::Unknown } else { Notation::PresumedPoint };
+        let mark = options.decimal_mark.or_else(|| marks.settle(neighbours().map(|column| column.marks)));
+        let day_order = orders.settle(neighbours().map(|column| column.orders));
+        Style { notation: mark.map_or(unproved, Notation::Known), day_order }
+    }
+}
+
+impl Columns {
+    /// Records mostly have their columns in the same order, so `position` is tried before the name is hashed.
+    #[inline]
+    pub fn column(&mut self, position: usize, name: &str) -> Option<&mut Evidence> {
+        self.column_within(position, name, MAX_COLUMNS)
+    }
+
+    fn column_within(&mut self, position: usize, name: &str, limit: usize) -> Option<&mut Evidence> {
+        let is_in_place = self.by_name.get_index(position).is_some_and(|(known, _)| known == name);
+        let at = is_in_place.then_some(position).or_else(|| self.by_name.get_index_of(name)).or_else(|| {
+            let has_room = self.by_name.len() < limit;
+            self.has_more |= !has_room;
+            has_room.then(|| self.by_name.insert_full(name.to_owned(), Evidence::default()).0)
+        })?;
+        Some(&mut self.by_name[at])
+    }
+}
+
+impl Evidence {
+    pub fn note(&mut self, token: &Token, line: u64, options: &Options) {
+        let text = token.text().trim();
+        let sample = || (text.to_owned(), line);
+        let is_string = matches!(token, Token::Text(_));
+        match token {
+            Token::Null => {}
+            Token::Nested(json) => self.note_nested(json, line, options),
+            _ if is_blank(text) => self.identifiers += u64::from(is_string && !text.is_empty()),
+            _ if let Some(spelling) = Spelling::of(text) => {
+                if self.first_number.is_none() {
+                    self.first_number = spelling.plain(Notation::PresumedPoint).ok().map(|plain| (plain, line));
+                }
+                let is_identifier = spelling.is_identifier();
+                match spelling.mark {
+                    _ if matches!(token, Token::Number(_)) || (is_identifier && spelling.is_integer()) => {}
+                    mark if !spelling.is_doubtful => self.marks.add(mark),
+                    Some(DecimalMark::Point) => _ = self.point_in_doubt.get_or_insert_with(sample),
+                    _ => _ = self.comma_in_doubt.get_or_insert_with(sample),
+                }
+                match (is_string || is_identifier, spelling.is_integer()) {
+                    (true, _) => self.identifiers += 1,
+                    (false, true) => self.integers += 1,
+                    (false, false) => self.fractions += 1,
+                }
+            }
+            _ if options.time_format.as_ref().is_some_and(|format| options.formatted_date(text, format).is_ok()) => {
+                self.dates += 1;
+            }
+            _ if let Some(date) = Written::of(text) => {
+                self.dates += 1;
+                self.orders.add(date.proven_order());
+                if date.is_doubtful() {
+                    self.date_in_doubt.get_or_insert_with(sample);
+                }
+            }
+            Token::Cell(_) if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => {
+                self.flags += 1
+            }
+            Token::Cell(_) if number::non_finite(text).is_some() => self.fractions += 1,
+            _ => {
+                self.texts += 1;
+                self.first_text.get_or_insert_with(sample);
+            }
+        }
+    }
+
+    fn note_nested(&mut self, json: &str, line: u64, options: &Options) {
+        let note = |evidence: Option<&mut Self>, raw| {
+            if let (Some(evidence), Ok(token)) = (evidence, Token::of_json(raw)) {
+                evidence.note(&token, line, options);
+            }
+        };
+        if json.starts_with('{') {
+            let columns = self.members.get_or_insert_default();
+            for (position, (key, raw)) in parse_json::<Members>(json).unwrap_or_default().0.into_iter().enumerate() {
+                note(columns.column_within(position, &key, MAX_NESTED_KEYS), raw);
+            }
+        } else {
+            let items = self.items.get_or_insert_default();
+            parse_json::<Vec<&RawValue>>(json).unwrap_or_default().into_iter().for_each(|raw| note(Some(items), raw));
+        }
+    }
+
+    /// A number that the style leaves with two meanings.
+    pub fn number_in_doubt(&self, style: Style) -> Option<Problem> {
+        let (text, line) = match style.notation {
+            Notation::Known(_) => None,
+            Notation::PresumedPoint => self.comma_in_doubt.as_ref(),
+            Notation::Unknown => self.comma_in_doubt.as_ref().or(self.point_in_doubt.as_ref()),
+        }?;
+        Some(Problem::new(number::doubt(text)).on_line(*line))
+    }
+
+    /// A date that the style leaves with two meanings.
+    pub fn date_in_doubt(&self, style: Style) -> Option<Problem> {
+        let (text, line) = self.date_in_doubt.as_ref().filter(|_| style.day_order.is_none())?;
+        Some(Problem::new(date::doubt(text)).on_line(*line))
+    }
+}

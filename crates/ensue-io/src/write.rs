@@ -1,0 +1,99 @@
+//! Writes the rows of named streams as JSON Lines, CSV or tables, into a buffer that the caller empties.
+
+mod csv;
+pub mod json;
+mod table;
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use ensue_model::{Row, Schema, Time, Value};
+use jiff::tz::TimeZone;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    JsonLines,
+    Table,
+    Csv,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Insert,
+    Remove,
+}
+
+/// A source of rows. Those of a subtype of its schema may come too.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    pub name: String,
+    pub schema: Schema,
+}
+
+pub trait Writer: Send {
+    /// `stream` is a place among the streams that the writer was made for.
+    fn row(&mut self, stream: usize, time: Time, op: Op, row: &Row, out: &mut Vec<u8>);
+
+    /// Writes whatever was being gathered.
+    fn flush(&mut self, _out: &mut Vec<u8>) {}
+}
+
+impl Format {
+    /// A table shows times in `zone`.
+    pub fn writer(self, streams: &[Stream], zone: TimeZone) -> Box<dyn Writer> {
+        match self {
+            Self::JsonLines => Box::new(json::Lines::new(streams)),
+            Self::Table => Box::new(table::Tables::new(streams, zone)),
+            Self::Csv => Box::new(csv::Csv::new(streams)),
+        }
+    }
+}
+
+impl FromStr for Format {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "jsonl" => Ok(Self::JsonLines),
+            "table" => Ok(Self::Table),
+            "csv" => Ok(Self::Csv),
+            _ => Err("expected jsonl, table or csv"),
+        }
+    }
+}
+
+impl Op {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Insert => "insert",
+            Self::Remove => "remove",
+        }
+    }
+}
+
+/// The text with escapes for the characters that a terminal would obey.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_obeyed = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_obeyed) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Writes a value for a cell: text as it is, nothing for null, and anything else as JSON would have it, unquoted.
+fn plain(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => {}
+        Value::Text(text) => out.extend_from_slice(text.as_bytes()),
+        Value::Float(_) | Value::Double(_) if let Some(name) = value.as_double().and_then(json::non_finite) => {
+            out.extend_from_slice(name.as_bytes());
+        }
+        other => json::value(other, out),
+    }
+}
+
+/// The value of one of the columns of `schema`, in a row that may be of a subtype.
+fn column(row: &Row, schema: Schema, slot: usize) -> &Value {
+    let value = if row.schema() == schema { row.values().get(slot) } else { row.get(&schema.fields[slot].name) };
+    value.unwrap_or(&Value::Null)
+}

@@ -1,0 +1,133 @@
+//! Values and rows as JSON. Decimals keep every digit, and a number that JSON cannot spell becomes a string.
+
+use std::io::Write;
+
+use ensue_model::{Row, Schema, Time, Value};
+
+use super::{Op, Stream, Writer, plain};
+use crate::scan;
+
+/// Writes a row as an object of its underlying event's fields.
+pub fn row(row: &Row, out: &mut Vec<u8>) {
+    separated(*b"{}", row.fields(), out, |(name, field), out| {
+        string(name, out);
+        out.push(b':');
+        value(field, out);
+    });
+}
+
+#[inline]
+pub fn value(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes()),
+        Value::Double(number) if number.is_finite() => {
+            out.extend_from_slice(zmij::Buffer::new().format_finite(*number).as_bytes());
+        }
+        Value::Text(text) => string(text, out),
+        rare => rare_value(rare, out),
+    }
+}
+
+fn rare_value(rare: &Value, out: &mut Vec<u8>) {
+    match rare {
+        Value::Bool(flag) => out.extend_from_slice(if *flag { b"true" } else { b"false" }),
+        Value::Float(_) | Value::Double(_) if let Some(name) = rare.as_double().and_then(non_finite) => {
+            string(name, out)
+        }
+        Value::Float(number) => out.extend_from_slice(zmij::Buffer::new().format_finite(*number).as_bytes()),
+        Value::BigInt(number) => _ = write!(out, "{number}"),
+        Value::Decimal(number) => _ = write!(out, "{number}"),
+        Value::List(items) => separated(*b"[]", items.iter(), out, value),
+        Value::Map(entries) => separated(*b"{}", entries.iter(), out, |(key, entry), out| {
+            let mut name = if key.is_null() { b"null".to_vec() } else { Vec::new() };
+            plain(key, &mut name);
+            string(&String::from_utf8_lossy(&name), out);
+            out.push(b':');
+            value(entry, out);
+        }),
+        Value::Row(nested) => row(nested, out),
+        Value::Null => out.extend_from_slice(b"null"),
+        Value::Int(_) | Value::Double(_) | Value::Text(_) => value(rare, out),
+    }
+}
+
+#[inline]
+pub fn string(text: &str, out: &mut Vec<u8>) {
+    if scan::find(text.as_bytes(), b'"', b'\\', b' ').is_some() {
+        return serde_json::to_writer(out, text).expect("a string can be written to memory");
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}
+
+pub(super) fn non_finite(number: f64) -> Option<&'static str> {
+    match number {
+        f64::INFINITY => Some("Infinity"),
+        f64::NEG_INFINITY => Some("-Infinity"),
+        _ => number.is_nan().then_some("NaN"),
+    }
+}
+
+fn separated<T>(
+    [open, close]: [u8; 2],
+    items: impl Iterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl Fn(T, &mut Vec<u8>),
+) {
+    out.push(open);
+    for (place, item) in items.enumerate() {
+        out.extend((place > 0).then_some(b','));
+        write(item, out);
+    }
+    out.push(close);
+}
+
+/// `{"stream":"NAME","time":MILLIS,"op":"insert","row":{…}}`, with all but the values rendered beforehand.
+pub(super) struct Lines(Vec<Template>);
+
+struct Template {
+    schema: Schema,
+    before_time: Vec<u8>,
+    before_fields: Vec<Vec<u8>>,
+}
+
+impl Lines {
+    pub fn new(streams: &[Stream]) -> Self {
+        let around = |before: &[u8], name: &str, after: &[u8]| {
+            let mut rendered = before.to_vec();
+            string(name, &mut rendered);
+            [&rendered, after].concat()
+        };
+        let template = |stream: &Stream| Template {
+            schema: stream.schema,
+            before_time: around(b"{\"stream\":", &stream.name, b",\"time\":"),
+            before_fields: (stream.schema.fields.iter().enumerate())
+                .map(|(slot, field)| around(if slot == 0 { b"{" } else { b"," }, &field.name, b":"))
+                .collect(),
+        };
+        Self(streams.iter().map(template).collect())
+    }
+}
+
+impl Writer for Lines {
+    fn row(&mut self, stream: usize, time: Time, op: Op, given: &Row, out: &mut Vec<u8>) {
+        let (template, event) = (&self.0[stream], given.underlying());
+        out.extend_from_slice(&template.before_time);
+        value(&Value::Int(time), out);
+        out.extend_from_slice(match op {
+            Op::Insert => b",\"op\":\"insert\",\"row\":",
+            Op::Remove => b",\"op\":\"remove\",\"row\":",
+        });
+        if event.schema() == template.schema && !template.before_fields.is_empty() {
+            for (before, field) in template.before_fields.iter().zip(event.values()) {
+                out.extend_from_slice(before);
+                value(field, out);
+            }
+            out.push(b'}');
+        } else {
+            row(event, out);
+        }
+        out.extend_from_slice(b"}\n");
+    }
+}

@@ -1,0 +1,103 @@
+//! Aligned tables for a person to read. Rows are gathered into pages, and each page has a table for each stream.
+
+use ensue_model::{Row, Time};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Op, Stream, Writer, column, plain, printable};
+
+const PAGE_ROWS: usize = 1000;
+/// A longer cell is shown whole, but does not widen its column.
+const WIDEST_COLUMN: usize = 60;
+
+pub(super) struct Tables {
+    tables: Vec<Table>,
+    zone: TimeZone,
+    /// The streams that have rows on this page, in the order of their first.
+    waiting: Vec<usize>,
+    waiting_rows: usize,
+    last_written: Option<usize>,
+}
+
+struct Table {
+    stream: Stream,
+    rows: Vec<(Op, Vec<String>)>,
+    /// They only grow, so that one heading serves for page after page.
+    widths: Vec<usize>,
+}
+
+impl Tables {
+    pub fn new(streams: &[Stream], zone: TimeZone) -> Self {
+        let table = |stream: &Stream| Table { stream: stream.clone(), rows: Vec::new(), widths: Vec::new() };
+        Self {
+            tables: streams.iter().map(table).collect(),
+            zone,
+            waiting: Vec::new(),
+            waiting_rows: 0,
+            last_written: None,
+        }
+    }
+}
+
+impl Writer for Tables {
+    fn row(&mut self, stream: usize, time: Time, op: Op, row: &Row, out: &mut Vec<u8>) {
+        let table = &mut self.tables[stream];
+        let when = match Timestamp::from_millisecond(time) {
+            Ok(instant) => self.zone.to_datetime(instant).strftime("%Y-%m-%d %H:%M:%S%.3f").to_string(),
+            Err(_) => time.to_string(),
+        };
+        let cell = |slot| {
+            let mut bytes = Vec::new();
+            plain(column(row, table.stream.schema, slot), &mut bytes);
+            printable(&String::from_utf8_lossy(&bytes)).into_owned()
+        };
+        let cells = [when].into_iter().chain((0..table.stream.schema.fields.len()).map(cell)).collect();
+        self.waiting.extend(table.rows.is_empty().then_some(stream));
+        table.rows.push((op, cells));
+        self.waiting_rows += 1;
+        if self.waiting_rows == PAGE_ROWS {
+            self.flush(out);
+        }
+    }
+
+    fn flush(&mut self, out: &mut Vec<u8>) {
+        for stream in self.waiting.drain(..) {
+            let table = &mut self.tables[stream];
+            let names = table.stream.schema.fields.iter().map(|field| field.name.as_str());
+            let heading: Vec<_> =
+                [&*table.stream.name].into_iter().chain(names).map(|name| printable(name).into()).collect();
+            let rows = || table.rows.iter().map(|(_, cells)| cells).chain([&heading]);
+            let width = |place| {
+                let widths = rows().map(|cells| String::as_str(&cells[place]).width().min(WIDEST_COLUMN));
+                widths.chain(table.widths.get(place).copied()).max().unwrap_or(0)
+            };
+            let widths: Vec<_> = (0..heading.len()).map(width).collect();
+            if self.last_written != Some(stream) || widths != table.widths {
+                out.extend(self.last_written.map(|_| b'\n'));
+                table.widths = widths;
+                table.line(&heading, "", out);
+                table.line(&table.widths.iter().map(|&width| "─".repeat(width)).collect::<Vec<_>>(), "", out);
+            }
+            for (op, cells) in std::mem::take(&mut table.rows) {
+                table.line(&cells, if op == Op::Remove { "(removed)" } else { "" }, out);
+            }
+            self.last_written = Some(stream);
+        }
+        self.waiting_rows = 0;
+    }
+}
+
+impl Table {
+    /// The first cell is the time, under the stream's name. Numbers are set to the right.
+    fn line(&self, cells: &[String], remark: &str, out: &mut Vec<u8>) {
+        let are_numbers = [false].into_iter().chain(self.stream.schema.fields.iter().map(|field| field.ty.is_number()));
+        let mut line = String::new();
+        for ((cell, width), is_number) in cells.iter().zip(&self.widths).zip(are_numbers) {
+            let padding = " ".repeat(width.saturating_sub(cell.width()));
+            line.extend(if is_number { [&padding, cell, "  "] } else { [cell, &padding, "  "] });
+        }
+        out.extend_from_slice((line + remark).trim_end().as_bytes());
+        out.push(b'\n');
+    }
+}
