@@ -12,38 +12,54 @@ mod big;
 mod call;
 mod cast;
 mod choice;
+mod civil;
 mod coerce;
 mod compare;
 mod crontab;
+mod date_format;
+mod datetime;
+mod decimal;
 mod display;
+mod enumeration;
+mod hash;
+mod interval;
 mod like;
+mod math;
 mod method;
+mod number;
+mod object;
 mod period;
+mod printf;
 mod reflect;
 mod refusal;
 mod regexp;
+mod schedule;
+mod spatial;
+mod string;
+mod table;
 
 pub use access::{
     array, array_of, dynamic_index, dynamic_key, dynamic_property, exists, index, mapped, new_array, with_element,
 };
 pub use arithmetic::{Bitwise, arithmetic, bitwise, concatenate, negate, row_max, row_min};
 pub use assign::assign;
-pub use cast::{cast, cast_with_format};
+pub use cast::cast;
 pub use choice::{case, case_of, coalesce};
 pub use coerce::{arithmetic_type, common_type, widen, widen_value};
 pub use compare::{
     Quantifier, Range, and, between, compare, in_list, in_results, is, not, or, quantified, quantified_results,
 };
-pub use crontab::{CronField, Schedule, crontab, schedule};
+pub use crontab::{CronField, crontab};
+pub use date_format::cast_with_format;
 pub use display::java_text;
+pub use hash::hash_bucket;
 pub use like::like;
-pub use method::{
-    Argument, Arguments, construct, function, hash_bucket, is_class, method, static_constant, static_method,
-};
+pub use method::{Argument, Arguments, construct, function, is_class, method, static_constant, static_method};
 pub use period::{TimePeriod, TimeUnit, period_of_seconds};
 pub use reflect::{instance_of, type_named, type_of};
 pub use refusal::{Refusal, nearest};
 pub use regexp::regexp;
+pub use schedule::{Schedule, schedule};
 
 use crate::plan::Expr;
 

@@ -1,6 +1,6 @@
 //! Making arrays, and reaching into arrays, maps and events whose shape is known only at run time.
 
-use super::call::{Outcome, call, check_length, constants, strict};
+use super::call::{call, check_length, constants};
 use super::coerce::{meeting_type, widen_all};
 use super::refusal::require;
 use super::{Checked, Refusal, assign};
@@ -23,7 +23,7 @@ pub fn array_of(element: Type, elements: Vec<Expr>) -> Checked {
     Ok(list(assigned.collect::<Result<_, _>>()?, element))
 }
 
-pub(super) fn list(elements: Vec<Expr>, element: Type) -> Expr {
+fn list(elements: Vec<Expr>, element: Type) -> Expr {
     let kind = constants(&elements).map_or(ExprKind::List(elements), |values| ExprKind::Constant(values.into()));
     Expr::new(kind, element.array())
 }
@@ -119,16 +119,7 @@ pub fn with_element(array: Expr, position: Expr, value: Expr) -> Checked {
     }))
 }
 
-/// `target.get(position)`, for which a position past the end is a fault.
-#[allow(dead_code)]
-pub(super) fn get(target: Expr, position: Expr, element: Type) -> Expr {
-    strict("get", element, vec![target, position], |values| -> Outcome {
-        let items = values[0].as_list().unwrap_or_default();
-        Ok(items[within(values[1].as_int().unwrap_or_default(), items.len())?].clone())
-    })
-}
-
-pub(super) fn within(position: i64, length: usize) -> Result<usize, Fault> {
+fn within(position: i64, length: usize) -> Result<usize, Fault> {
     let at = usize::try_from(position).ok().filter(|&at| at < length);
     at.ok_or_else(|| Fault::new(format!("the index {position} is outside a length of {length}")))
 }

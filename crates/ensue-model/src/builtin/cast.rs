@@ -11,8 +11,11 @@ use crate::plan::Expr;
 use crate::{BigInt, Calendar, Fault, Type, Value};
 
 /// `cast(value, to)`. A string that does not spell such a value is a fault; a value of another kind gives null.
-pub fn cast(value: Expr, to: Type, _calendar: &Calendar) -> Checked {
+pub fn cast(value: Expr, to: Type, calendar: &Calendar) -> Checked {
     let from = value.ty;
+    if matches!(from, Type::Date(_)) && to == Type::String {
+        return super::date_format::to_string(value, calendar);
+    }
     let keeps_value = widens_to(from, to) && !matches!(to, Type::Byte | Type::Short | Type::Int | Type::Decimal);
     if keeps_value && (to.element().is_none() || from == to) {
         return Ok(widen(value, to));
@@ -25,11 +28,6 @@ pub fn cast(value: Expr, to: Type, _calendar: &Calendar) -> Checked {
         Some(constant) => Ok(Expr::constant(convert(constant).map_err(|fault| Refusal::from(fault).at(0))?, to)),
         None => Ok(strict("cast", to, vec![value], move |values| convert(&values[0]))),
     }
-}
-
-/// `cast(text, to, dateformat: format)`, where the format is a Java date pattern or `'iso'`.
-pub fn cast_with_format(_text: Expr, _to: Type, _format: Expr, _calendar: &Calendar) -> Checked {
-    Err(Refusal::new("`dateformat` is not supported"))
 }
 
 pub(super) fn convert(value: &Value, to: Type) -> Outcome {

@@ -46,9 +46,12 @@ impl TimeUnit {
 }
 
 impl TimePeriod {
-    /// Each amount is a number of any type.
+    /// Years and months are integers; the other amounts are numbers of any type.
     pub fn new(parts: Vec<(TimeUnit, Expr)>, calendar: &Calendar) -> Result<Self, Refusal> {
         require(parts.iter().map(|(_, amount)| amount), Type::is_number, "a time period needs numbers")?;
+        if let Some(at) = parts.iter().position(|(unit, amount)| *unit <= TimeUnit::Month && !amount.ty.is_integer()) {
+            return Err(Refusal::new("years and months must be integers").at(at));
+        }
         match parts.iter().position(|(unit, _)| *unit == TimeUnit::Microsecond) {
             Some(at) if calendar.resolution == Resolution::Milliseconds => {
                 Err(Refusal::new("the clock counts milliseconds, so a period cannot have microseconds").at(at))

@@ -1,0 +1,483 @@
+//! Enumeration methods: queries over the elements of an array or collection.
+//!
+//! A lambda takes an element, and optionally its position and then the number of elements. Every method is null for a
+//! null list.
+
+use std::cmp::{Ordering, Reverse};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::arithmetic::on_values;
+use super::call::{Outcome, check_length, strict};
+use super::coerce::{common_type, widen, widens_to};
+use super::compare::is_condition;
+use super::{Arguments, Checked, Refusal, big};
+use crate::function::{Body, Function, Lambdas};
+use crate::plan::{Arithmetic, Expr, ExprKind};
+use crate::{BigDecimal, Map, Type, Value};
+
+pub(super) struct Method {
+    pub name: &'static str,
+    /// How it is called, with `?` after what may be left out.
+    pub parameters: &'static [&'static str],
+    pub help: &'static str,
+    build: fn(Site<'_>) -> Checked,
+}
+
+const fn method(
+    name: &'static str,
+    parameters: &'static [&'static str],
+    help: &'static str,
+    build: fn(Site<'_>) -> Checked,
+) -> Method {
+    Method { name, parameters, help, build }
+}
+
+pub(super) const METHODS: &[Method] = &[
+    method("where", &["test"], "The elements that pass.", filter),
+    method("selectFrom", &["value"], "A value for each element, without the nulls.", select_from),
+    method("arrayOf", &["value?"], "An array of a value for each element.", array_of),
+    method("allOf", &["test"], "Whether the test is true of every element.", |site| quantify(site, true)),
+    method("anyOf", &["test"], "Whether the test is true of some element.", |site| quantify(site, false)),
+    method("countOf", &["test?"], "How many elements pass.", count_of),
+    method("firstOf", &["test?"], "The first element that passes, or null.", |site| find(site, End::First)),
+    method("lastOf", &["test?"], "The last element that passes, or null.", |site| find(site, End::Last)),
+    method("sumOf", &["value?"], "The sum; null if there is no number.", sum_of),
+    method("average", &["value?"], "The mean; null if there is no number.", average),
+    method("min", &["value?"], "The smallest value.", |site| extreme(site, Ordering::Less, false)),
+    method("max", &["value?"], "The largest value.", |site| extreme(site, Ordering::Greater, false)),
+    method("minBy", &["value"], "The first element with the smallest value.", |site| {
+        extreme(site, Ordering::Less, true)
+    }),
+    method("maxBy", &["value"], "The first element with the largest value.", |site| {
+        extreme(site, Ordering::Greater, true)
+    }),
+    method("mostFrequent", &["value?"], "The commonest value; the first, in a tie.", |site| by_frequency(site, -1)),
+    method("leastFrequent", &["value?"], "The rarest value; the first, in a tie.", |site| by_frequency(site, 1)),
+    method("aggregate", &["initial", "step"], "Folds the elements: `(result, element) => …`.", aggregate),
+    method("take", &["count"], "So many from the start.", |site| take(site, End::First)),
+    method("takeLast", &["count"], "So many from the end.", |site| take(site, End::Last)),
+    method("takeWhile", &["test"], "From the start, while they pass.", |site| take_while(site, End::First)),
+    method("takeWhileLast", &["test"], "From the end, while they pass; positions count from the end.", |site| {
+        take_while(site, End::Last)
+    }),
+    method("orderBy", &["value?"], "Sorted upwards; ties keep their order.", |site| order_by(site, false)),
+    method("orderByDesc", &["value?"], "Sorted downwards; ties keep their order.", |site| order_by(site, true)),
+    method("reverse", &[], "In the opposite order.", reverse),
+    method("distinctOf", &["value?"], "The first element with each value.", distinct_of),
+    method("groupBy", &["key", "value?"], "A map from each key to the collection of its values.", group_by),
+    method("toMap", &["key", "value"], "A map from each key to its last value.", to_map),
+    method("union", &["other"], "These elements, then the other's.", union),
+    method("intersect", &["other"], "The elements that the other has too; all, if it is empty.", |site| {
+        retain(site, true)
+    }),
+    method("except", &["other"], "The elements that the other lacks.", |site| retain(site, false)),
+    method("sequenceEqual", &["other"], "Whether the other has equal elements in the same order.", sequence_equal),
+];
+
+impl Method {
+    pub(super) fn named(name: &str) -> Option<&'static Self> {
+        METHODS.iter().find(|method| method.name.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn signature(&self) -> String {
+        format!("{}({})", self.name, self.parameters.join(", "))
+    }
+
+    /// One event counts as a collection of one.
+    pub(super) fn call(&'static self, target: Expr, arguments: &mut dyn Arguments) -> Checked {
+        let required = self.parameters.iter().filter(|parameter| !parameter.ends_with('?')).count();
+        if !(required..=self.parameters.len()).contains(&arguments.count()) {
+            return Err(self.misused(format!("`{}` cannot take {} arguments", self.name, arguments.count())));
+        }
+        let (list, element) =
+            as_list(target).ok_or_else(|| Refusal::new(format!("`{}` needs an array or collection", self.name)))?;
+        (self.build)(Site {
+            method: self,
+            element,
+            arguments,
+            operands: vec![list],
+            lambdas: Vec::new(),
+            arities: [0; 2],
+        })
+    }
+
+    fn misused(&self, message: String) -> Refusal {
+        Refusal::new(message).with_help(format!("write `{}`. {}", self.signature(), self.help))
+    }
+}
+
+fn as_list(target: Expr) -> Option<(Expr, Type)> {
+    match target.ty {
+        Type::Array(&element) | Type::Collection(&element) => Some((target, element)),
+        event @ Type::Event(_) => {
+            Some((strict("singleton", event.collection(), vec![target], |one| Ok(one.to_vec().into())), event))
+        }
+        _ => None,
+    }
+}
+
+/// The types of a map's keys and values, which are known only for one that was just made.
+pub(super) fn entry_types(map: &Expr) -> (Type, Type) {
+    let ExprKind::Call { function, arguments, lambdas } = &map.kind else { return (Type::Any, Type::Any) };
+    match (&*function.name, &lambdas[..]) {
+        ("toMap", [key, value]) => (key.ty, value.ty),
+        ("groupBy", [key, value]) => (key.ty, value.ty.collection()),
+        ("groupBy", [key]) => (key.ty, arguments[0].ty.element().unwrap_or(Type::Any).collection()),
+        _ => (Type::Any, Type::Any),
+    }
+}
+
+/// A call that is being checked.
+struct Site<'a> {
+    method: &'static Method,
+    element: Type,
+    arguments: &'a mut dyn Arguments,
+    /// The list, then the arguments that are not lambdas.
+    operands: Vec<Expr>,
+    lambdas: Vec<Expr>,
+    /// How many parameters each lambda takes; 0 where there is none.
+    arities: [usize; 2],
+}
+
+/// A call that is being evaluated.
+struct Elements<'a> {
+    items: &'a [Value],
+    operands: &'a [Value],
+    lambdas: &'a dyn Lambdas,
+    arities: [usize; 2],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    First,
+    Last,
+}
+
+impl Site<'_> {
+    /// Checks the lambda at that position, whose parameters start with `leading`, and gives the type of its result.
+    fn lambda(&mut self, at: usize, leading: &[Type]) -> Result<Type, Refusal> {
+        let types = [leading, &[self.element, Type::Int, Type::Int]].concat();
+        let (fewest, most) = (leading.len() + 1, types.len());
+        let arity = self.arguments.lambda_parameters(at).filter(|arity| (fewest..=most).contains(arity));
+        let arity = arity
+            .ok_or_else(|| self.refuse(at, &format!("a lambda of {fewest} to {most} parameters, such as `x => …`")))?;
+        let body = self.arguments.lambda(at, &types[..arity])?;
+        let ty = body.ty;
+        self.arities[self.lambdas.len()] = arity;
+        self.lambdas.push(body);
+        Ok(ty)
+    }
+
+    /// The type of the values: the lambda's, or with none the elements'.
+    fn value(&mut self, at: usize) -> Result<Type, Refusal> {
+        match self.element {
+            _ if at < self.arguments.count() => self.lambda(at, &[]),
+            Type::Event(schema) if at == 0 && !schema.name.is_empty() => {
+                Err(self.refuse_whole("a lambda to pick a value from each event"))
+            }
+            element => Ok(element),
+        }
+    }
+
+    fn number(&mut self) -> Result<Type, Refusal> {
+        let ty = self.value(0)?;
+        if ty.is_number() { Ok(ty) } else { Err(self.refuse_whole(&format!("numbers, but these are {ty}"))) }
+    }
+
+    fn test(&mut self) -> Result<(), Refusal> {
+        if self.arguments.count() > 0 && !is_condition(self.lambda(0, &[])?) {
+            return Err(
+                self.refuse(0, &format!("a lambda that gives a boolean, but this gives {}", self.lambdas[0].ty))
+            );
+        }
+        Ok(())
+    }
+
+    fn plain(&mut self, at: usize) -> Checked {
+        match self.arguments.lambda_parameters(at) {
+            Some(_) => Err(self.refuse(at, "a value here, not a lambda")),
+            None => Ok(self.arguments.plain(at)?.into_value()),
+        }
+    }
+
+    /// Checks a second list, and brings both to one type.
+    fn other(&mut self) -> Result<(), Refusal> {
+        let (other, element) = as_list(self.plain(0)?).ok_or_else(|| self.refuse(0, "an array or collection"))?;
+        let shared = common_type(self.element, element);
+        self.element = shared
+            .ok_or_else(|| self.refuse(0, &format!("elements of type {}, but these are {element}", self.element)))?;
+        self.operands.push(other);
+        self.operands =
+            std::mem::take(&mut self.operands).into_iter().map(|list| widen(list, self.element.collection())).collect();
+        Ok(())
+    }
+
+    fn refuse(&self, at: usize, needs: &str) -> Refusal {
+        self.refuse_whole(needs).at(at)
+    }
+
+    fn refuse_whole(&self, needs: &str) -> Refusal {
+        self.method.misused(format!("`{}` needs {needs}", self.method.name))
+    }
+
+    fn finish(self, result: Type, body: impl Fn(&Elements<'_>) -> Outcome + Send + Sync + 'static) -> Checked {
+        let arities = self.arities;
+        let body = Body::General(Arc::new(move |operands, lambdas| match operands[0].as_list() {
+            Some(items) => body(&Elements { items, operands, lambdas, arities }),
+            None => Ok(Value::Null),
+        }));
+        let function = Function { name: self.method.name.into(), result, body };
+        Ok(Expr::new(ExprKind::Call { function, arguments: self.operands, lambdas: self.lambdas }, result))
+    }
+
+    /// For a method that gives some of the elements.
+    fn finish_subset(self, body: impl Fn(&Elements<'_>) -> Value + Send + Sync + 'static) -> Checked {
+        let result = self.element.collection();
+        self.finish(result, move |elements| Ok(body(elements)))
+    }
+}
+
+impl Elements<'_> {
+    #[inline]
+    fn evaluate(&self, lambda: usize, (at, item): (usize, &Value)) -> Value {
+        match self.arities[lambda] {
+            0 => item.clone(),
+            1 => self.lambdas.call(lambda, std::slice::from_ref(item)),
+            arity => self.lambdas.call(lambda, &[item.clone(), count(at), count(self.items.len())][..arity]),
+        }
+    }
+
+    fn numbered(&self) -> impl DoubleEndedIterator<Item = (usize, &Value)> {
+        self.items.iter().enumerate()
+    }
+
+    fn values(&self) -> impl Iterator<Item = Value> {
+        self.numbered().map(|element| self.evaluate(0, element))
+    }
+
+    fn present(&self) -> impl Iterator<Item = Value> {
+        self.values().filter(|value| !value.is_null())
+    }
+
+    /// As in Esper, only false fails: an element for which the test is null passes.
+    fn passes(&self, element: (usize, &Value)) -> bool {
+        self.arities[0] == 0 || self.evaluate(0, element).as_bool() != Some(false)
+    }
+
+    fn passing(&self) -> impl DoubleEndedIterator<Item = &Value> {
+        self.numbered().filter(|&element| self.passes(element)).map(|(_, item)| item)
+    }
+
+    fn other(&self) -> &[Value] {
+        self.operands[1].as_list().unwrap_or_default()
+    }
+
+    fn end(&self, end: End, length: usize) -> Value {
+        let length = length.min(self.items.len());
+        let start = if end == End::First { 0 } else { self.items.len() - length };
+        self.items[start..start + length].to_vec().into()
+    }
+}
+
+fn count(number: usize) -> Value {
+    Value::Int(number as i64)
+}
+
+fn filter(mut site: Site<'_>) -> Checked {
+    site.test()?;
+    site.finish_subset(|elements| elements.passing().cloned().collect())
+}
+
+fn select_from(mut site: Site<'_>) -> Checked {
+    let ty = site.value(0)?;
+    site.finish(ty.collection(), |elements| Ok(elements.present().collect()))
+}
+
+fn array_of(mut site: Site<'_>) -> Checked {
+    let ty = site.value(0)?;
+    site.finish(ty.array(), |elements| Ok(elements.values().collect()))
+}
+
+fn quantify(mut site: Site<'_>, all: bool) -> Checked {
+    site.test()?;
+    site.finish(Type::Bool, move |elements| {
+        Ok((elements.values().all(|value| (value.as_bool() == Some(true)) == all) == all).into())
+    })
+}
+
+fn count_of(mut site: Site<'_>) -> Checked {
+    site.test()?;
+    site.finish(Type::Int, |elements| {
+        Ok(count(if elements.arities[0] == 0 { elements.items.len() } else { elements.passing().count() }))
+    })
+}
+
+fn find(mut site: Site<'_>, end: End) -> Checked {
+    site.test()?;
+    let ty = site.element;
+    site.finish(ty, move |elements| {
+        Ok(if end == End::First { elements.passing().next() } else { elements.passing().next_back() }.cloned().into())
+    })
+}
+
+/// The sum of the values as that type, and how many there are.
+fn total(elements: &Elements<'_>, ty: Type) -> Result<(Value, usize), crate::Fault> {
+    elements.present().try_fold((Value::Null, 0), |(sum, count), value| {
+        let value = super::widen_value(&value, ty)?;
+        Ok((if count == 0 { value } else { on_values(Arithmetic::Add, &sum, &value)? }, count + 1))
+    })
+}
+
+fn sum_of(mut site: Site<'_>) -> Checked {
+    let ty = super::arithmetic_type(site.number()?, Type::Int).unwrap_or(Type::Double);
+    site.finish(ty, move |elements| Ok(total(elements, ty)?.0))
+}
+
+fn average(mut site: Site<'_>) -> Checked {
+    let ty = if matches!(site.number()?, Type::BigInt | Type::Decimal) { Type::Decimal } else { Type::Double };
+    site.finish(ty, move |elements| {
+        Ok(match total(elements, ty)? {
+            (Value::Decimal(sum), count) => big::mean(&sum, &BigDecimal::from(count as u64))?.into(),
+            (sum, count) => sum.as_double().map(|sum| sum / count as f64).into(),
+        })
+    })
+}
+
+fn extreme(mut site: Site<'_>, wanted: Ordering, gives_element: bool) -> Checked {
+    let value = site.value(0)?;
+    let ty = if gives_element { site.element } else { value };
+    site.finish(ty, move |elements| {
+        let candidates = elements.values().zip(elements.items).filter(|(value, _)| !value.is_null());
+        let best = candidates.reduce(|best, next| if next.0.cmp(&best.0) == wanted { next } else { best });
+        Ok(best.map(|(value, item)| if gives_element { item.clone() } else { value }).into())
+    })
+}
+
+/// The first value with the lowest score, where each occurrence scores `weight`.
+fn by_frequency(mut site: Site<'_>, weight: i64) -> Checked {
+    let ty = site.value(0)?;
+    site.finish(ty, move |elements| {
+        let mut scores = IndexMap::<Value, i64, RandomState>::default();
+        elements.values().for_each(|value| *scores.entry(value).or_default() += weight);
+        Ok(scores.into_iter().min_by_key(|(_, score)| *score).map(|(value, _)| value).into())
+    })
+}
+
+fn aggregate(mut site: Site<'_>) -> Checked {
+    let initial = site.plain(0)?;
+    let ty = initial.ty;
+    if ty == Type::Null {
+        return Err(site.refuse(0, "an initial value that has a type"));
+    }
+    let step = site.lambda(1, &[ty])?;
+    if !widens_to(step, ty) {
+        return Err(
+            site.refuse(1, &format!("a lambda that gives {ty}, as the initial value is, but this gives {step}"))
+        );
+    }
+    site.lambdas = site.lambdas.into_iter().map(|step| widen(step, ty)).collect();
+    site.operands.push(initial);
+    site.finish(ty, |elements| {
+        Ok(elements.numbered().fold(elements.operands[1].clone(), |result, (at, item)| {
+            elements
+                .lambdas
+                .call(0, &[result, item.clone(), count(at), count(elements.items.len())][..elements.arities[0]])
+        }))
+    })
+}
+
+fn take(mut site: Site<'_>, end: End) -> Checked {
+    let length = site.plain(0)?;
+    if !length.ty.is_number() {
+        return Err(site.refuse(0, &format!("a number, but this is {}", length.ty)));
+    }
+    site.operands.push(length);
+    site.finish_subset(move |elements| {
+        elements.operands[1].as_double().map(|length| elements.end(end, length as usize)).into()
+    })
+}
+
+fn take_while(mut site: Site<'_>, end: End) -> Checked {
+    site.test()?;
+    site.finish_subset(move |elements| {
+        let item = |at: usize| &elements.items[if end == End::First { at } else { elements.items.len() - 1 - at }];
+        elements.end(end, (0..elements.items.len()).take_while(|&at| elements.passes((at, item(at)))).count())
+    })
+}
+
+fn order_by(mut site: Site<'_>, descending: bool) -> Checked {
+    site.value(0)?;
+    site.finish_subset(move |elements| {
+        let mut sorted: Vec<_> = elements.numbered().collect();
+        if descending {
+            sorted.sort_by_cached_key(|&element| Reverse(elements.evaluate(0, element)));
+        } else {
+            sorted.sort_by_cached_key(|&element| elements.evaluate(0, element));
+        }
+        sorted.into_iter().map(|(_, item)| item.clone()).collect()
+    })
+}
+
+fn reverse(site: Site<'_>) -> Checked {
+    site.finish_subset(|elements| elements.items.iter().rev().cloned().collect())
+}
+
+fn distinct_of(mut site: Site<'_>) -> Checked {
+    site.value(0)?;
+    site.finish_subset(|elements| {
+        let mut seen = HashSet::default();
+        elements
+            .values()
+            .zip(elements.items)
+            .filter_map(|(value, item)| seen.insert(value).then_some(item))
+            .cloned()
+            .collect()
+    })
+}
+
+fn group_by(mut site: Site<'_>) -> Checked {
+    site.value(0)?;
+    site.value(1)?;
+    site.finish(Type::Map, |elements| {
+        let mut groups = IndexMap::<Value, Vec<Value>, RandomState>::default();
+        for element in elements.numbered() {
+            groups.entry(elements.evaluate(0, element)).or_default().push(elements.evaluate(1, element));
+        }
+        Ok(groups.into_iter().map(|(key, group)| (key, group.into())).collect::<Map>().into())
+    })
+}
+
+fn to_map(mut site: Site<'_>) -> Checked {
+    site.value(0)?;
+    site.value(1)?;
+    site.finish(Type::Map, |elements| {
+        let entries = elements.numbered().map(|element| (elements.evaluate(0, element), elements.evaluate(1, element)));
+        Ok(entries.collect::<Map>().into())
+    })
+}
+
+fn union(mut site: Site<'_>) -> Checked {
+    site.other()?;
+    let ty = site.element.collection();
+    site.finish(ty, |elements| {
+        check_length(elements.items.len() + elements.other().len())?;
+        Ok([elements.items, elements.other()].concat().into())
+    })
+}
+
+fn retain(mut site: Site<'_>, shared: bool) -> Checked {
+    site.other()?;
+    site.finish_subset(move |elements| {
+        let others: HashSet<_> = elements.other().iter().collect();
+        elements.items.iter().filter(|item| others.is_empty() || others.contains(item) == shared).cloned().collect()
+    })
+}
+
+fn sequence_equal(mut site: Site<'_>) -> Checked {
+    site.other()?;
+    site.finish(Type::Bool, |elements| Ok((elements.operands[0] == elements.operands[1]).into()))
+}
