@@ -30,6 +30,7 @@ mod number;
 mod object;
 mod period;
 mod printf;
+mod reference;
 mod reflect;
 mod refusal;
 mod regexp;
@@ -37,6 +38,8 @@ mod schedule;
 mod spatial;
 mod string;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use access::{
     array, array_of, dynamic_index, dynamic_key, dynamic_property, exists, index, mapped, new_array, with_element,
@@ -56,6 +59,7 @@ pub use hash::hash_bucket;
 pub use like::like;
 pub use method::{Argument, Arguments, construct, function, is_class, method, static_constant, static_method};
 pub use period::{TimePeriod, TimeUnit, period_of_seconds};
+pub use reference::reference;
 pub use reflect::{instance_of, type_named, type_of};
 pub use refusal::{Refusal, nearest};
 pub use regexp::regexp;

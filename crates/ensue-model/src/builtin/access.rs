@@ -1,9 +1,10 @@
 //! Making arrays, and reaching into arrays, maps and events whose shape is known only at run time.
 
-use super::call::{call, check_length, constants};
+use super::call::{call, check_length, constants, unfolded};
 use super::coerce::{meeting_type, widen_all};
 use super::refusal::require;
 use super::{Checked, Refusal, assign};
+use crate::function::Function;
 use crate::plan::{Expr, ExprKind};
 use crate::{Fault, Type, Value};
 
@@ -86,9 +87,8 @@ pub fn dynamic_index(target: Expr, position: Expr) -> Expr {
 }
 
 fn dynamic(target: Expr, step: Expr) -> Expr {
-    let function =
-        crate::function::Function::new(DYNAMIC, Type::Any, |values| Ok(part(&values[0], &values[1]).cloned().into()));
-    Expr::new(ExprKind::Call { function, arguments: vec![target, step], lambdas: Vec::new() }, Type::Any)
+    let function = Function::new(DYNAMIC, Type::Any, |values| Ok(part(&values[0], &values[1]).cloned().into()));
+    unfolded(function, vec![target, step])
 }
 
 /// `exists(property)`: whether a dynamic property is there, even as null. A declared property always is.

@@ -43,8 +43,14 @@ pub(super) fn apply(function: Function, arguments: Vec<Expr>) -> Expr {
     let ty = function.result;
     match constants(&arguments).map(|values| evaluate(&function, &values)) {
         Some(Ok(value)) if size(&value) <= MOST_FOLDED_ELEMENTS => Expr::constant(value, ty),
-        _ => Expr::new(ExprKind::Call { function, arguments, lambdas: Vec::new() }, ty),
+        _ => unfolded(function, arguments),
     }
+}
+
+/// For a call that a later operator or method looks into.
+pub(super) fn unfolded(function: Function, arguments: Vec<Expr>) -> Expr {
+    let ty = function.result;
+    Expr::new(ExprKind::Call { function, arguments, lambdas: Vec::new() }, ty)
 }
 
 pub(super) fn evaluate(function: &Function, values: &[Value]) -> Outcome {

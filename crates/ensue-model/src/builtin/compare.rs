@@ -199,7 +199,7 @@ fn search(form: Search, comparison: Comparison, quantifier: Quantifier, value: E
     })
 }
 
-fn holds(comparison: Comparison, left: &Value, right: &Value) -> bool {
+pub(super) fn holds(comparison: Comparison, left: &Value, right: &Value) -> bool {
     let order = || match (left, right) {
         (Value::Double(_) | Value::Float(_), _) => left.as_double().partial_cmp(&right.as_double()),
         _ => Some(left.cmp(right)),

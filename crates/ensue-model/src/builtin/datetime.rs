@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Span, Zoned};
 
 use super::arithmetic::exact;
-use super::call::{call, null, strict};
+use super::call::{call, null, strict, unfolded};
 use super::civil::{self, outside};
 use super::coerce::{retyped, widen};
 use super::date_format::{self, is_date, is_modern};
@@ -127,9 +127,8 @@ pub(super) fn date_of(target: Expr) -> Expr {
     let Some((schema, slot)) = target.ty.schema().and_then(|schema| Some((schema, schema.start_slot?))) else {
         return target;
     };
-    call(START_OF_EVENT, schema.fields[slot].ty, vec![target], move |values| {
-        Ok(values[0].as_row().map(|event| event.values()[slot].clone()).into())
-    })
+    let start = move |values: &[Value]| Ok(values[0].as_row().map(|event| event.values()[slot].clone()).into());
+    unfolded(Function::new(START_OF_EVENT, schema.fields[slot].ty, start), vec![target])
 }
 
 /// The event whose start a chain of methods has moved.
@@ -286,7 +285,7 @@ fn with_fields(mut arguments: Vec<Expr>, first: Unit, calendar: &Calendar) -> Ch
         }
         Ok(calendar.time(&civil::near(&date, civil::compose(fields)?)?).into())
     });
-    Ok(Expr::new(ExprKind::Call { function, arguments: operands, lambdas: Vec::new() }, ty))
+    Ok(unfolded(function, operands))
 }
 
 type Adjustment = fn(&Zoned, Unit, bool) -> Result<Zoned, Fault>;
