@@ -53,10 +53,24 @@ pub(crate) enum Role {
 /// The plain spelling that a format may read by itself.
 #[derive(Clone)]
 pub(crate) enum Shortcut {
-    Integer { slot: usize, range: RangeInclusive<i64> },
-    Double { slot: usize },
-    Text { slot: usize },
-    Millis { slot: Option<usize> },
+    Integer {
+        slot: usize,
+        range: RangeInclusive<i64>,
+    },
+    Double {
+        slot: usize,
+    },
+    Text {
+        slot: usize,
+    },
+    Millis {
+        slot: Option<usize>,
+    },
+    /// See [`date::plain_instant`].
+    Instant {
+        slot: Option<usize>,
+        is_utc: bool,
+    },
     None,
 }
 
@@ -98,15 +112,18 @@ impl Binding {
         let reading = |(position, role): (usize, Role)| {
             let is_text = matches!(role, Role::Field { ty: Type::String, .. });
             let style = if is_text { Style::default() } else { self.survey.style(columns[position], &self.options) };
-            Reading { position, role, shortcut: self.shortcut(role), style }
+            Reading { position, role, shortcut: self.shortcut(role, columns[position]), style }
         };
         Ok(Layout { target, schema, readings: roles.map(reading).collect(), absent })
     }
 
-    fn shortcut(&self, role: Role) -> Shortcut {
+    fn shortcut(&self, role: Role, column: &str) -> Shortcut {
         let is_millis =
             self.options.time_format.is_none() && matches!(self.options.time_unit, None | Some(TimeUnit::Milliseconds));
         match role {
+            Role::Time { slot } if self.options.time_format.is_none() && self.survey.has_dates(column) => {
+                Shortcut::Instant { slot, is_utc: self.options.time_zone.is_none() }
+            }
             Role::Time { slot } if is_millis => Shortcut::Millis { slot },
             Role::Field { slot, ty: Type::Long } => Shortcut::Integer { slot, range: i64::MIN..=i64::MAX },
             Role::Field { slot, ty: Type::Int } => Shortcut::Integer { slot, range: i32::MIN.into()..=i32::MAX.into() },
@@ -153,7 +170,6 @@ impl Binding {
         }
         if let (Shortcut::Millis { .. }, None) = (&reading.shortcut, self.options.time_unit)
             && let Some((number, line)) = &evidence.first_number
-            && evidence.dates == 0
             && let Some(advice) = date::other_unit(number)
         {
             return Err(Misfit::Certain(Problem::new(advice).on_line(*line).in_field(name)));
@@ -179,27 +195,43 @@ impl Reading {
             }
             Shortcut::Millis { slot } => {
                 let (number, length) = number::leading_integer(bytes).filter(|(time, _)| date::TIMES.contains(time))?;
-                *time = number;
-                if let Some(slot) = slot {
-                    set(&mut values[*slot], Value::Int(number));
-                }
+                set_time(number, *slot, values, time);
                 Some(length)
             }
-            Shortcut::Text { .. } | Shortcut::None => None,
+            _ => None,
         }
+    }
+
+    /// Reads text that has no escapes, if that is all there is to do.
+    #[inline(always)]
+    pub fn plain_text(&self, bytes: &[u8], values: &mut [Value], time: &mut Time) -> Option<()> {
+        match self.shortcut {
+            Shortcut::Text { slot } => values[slot] = str::from_utf8(bytes).ok()?.into(),
+            Shortcut::Instant { slot, is_utc } => set_time(date::plain_instant(bytes, is_utc)?, slot, values, time),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn takes_text(&self) -> bool {
+        matches!(self.shortcut, Shortcut::Text { .. } | Shortcut::Instant { .. })
     }
 
     pub fn read(&self, token: &Token, options: &Options, values: &mut [Value], time: &mut Time) -> Result<(), String> {
         match self.role {
             Role::Field { slot, ty } => values[slot] = token.read(ty, self.style, options)?,
-            Role::Time { slot } => {
-                *time = token.time(self.style, options)?;
-                if let Some(slot) = slot {
-                    values[slot] = Value::Int(*time);
-                }
-            }
+            Role::Time { slot } => set_time(token.time(self.style, options)?, slot, values, time),
         }
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn set_time(instant: Time, slot: Option<usize>, values: &mut [Value], time: &mut Time) {
+    *time = instant;
+    if let Some(slot) = slot {
+        set(&mut values[slot], Value::Int(instant));
     }
 }
 

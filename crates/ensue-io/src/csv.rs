@@ -3,13 +3,13 @@
 mod header;
 mod split;
 
-use ensue_model::{Text, Time, Value};
+use ensue_model::{Time, Value};
 use foldhash::HashMap;
 
 use self::header::Header;
 pub(crate) use self::split::NOT_UTF8;
 use self::split::{Cell, Split, fits, split};
-use crate::binding::{Binding, Layout, Shortcut, unmatched};
+use crate::binding::{Binding, Layout, unmatched};
 use crate::decoder::{Intake, Records};
 use crate::names::Names;
 use crate::survey::Survey;
@@ -216,14 +216,13 @@ impl Rows {
         for reading in &layout.readings {
             let cell = self.cells[reading.position];
             let bytes = cell.bytes(record);
-            if let Shortcut::Text { slot } = reading.shortcut {
-                if let (Ok(text), false) = (str::from_utf8(bytes), cell.is_empty() || cell.has_doubled_quotes) {
-                    values[slot] = Value::Text(Text::new(text));
-                    continue;
-                }
-            } else if reading.leading_number(bytes, reading.style.notation.sure_mark(), values, &mut time)
-                == Some(bytes.len())
-            {
+            let is_read = if reading.takes_text() {
+                !cell.is_empty() && !cell.has_doubled_quotes && reading.plain_text(bytes, values, &mut time).is_some()
+            } else {
+                reading.leading_number(bytes, reading.style.notation.sure_mark(), values, &mut time)
+                    == Some(bytes.len())
+            };
+            if is_read {
                 continue;
             }
             let outcome = cell.token(record).and_then(|token| reading.read(&token, options, values, &mut time));

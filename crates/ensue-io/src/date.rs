@@ -81,6 +81,28 @@ impl Written {
     }
 }
 
+/// The instant of `2024-03-14T15:09:00.123Z`, as most programs write it, read quickly. A space may stand for the `T`, and
+/// the fraction may be left out; so may the `Z` if `is_utc`.
+#[inline]
+pub(crate) fn plain_instant(bytes: &[u8], is_utc: bool) -> Option<Time> {
+    let (&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, b'T' | b' ', h0, h1, b':', n0, n1, b':', s0, s1], rest) =
+        bytes.split_first_chunk()?
+    else {
+        return None;
+    };
+    let pair = |tens: u8, ones: u8| {
+        let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+        (tens < 10 && ones < 10).then(|| (tens * 10 + ones) as i8)
+    };
+    let mut rest = Cursor(rest);
+    let time = civil::Time::new(pair(h0, h1)?, pair(n0, n1)?, pair(s0, s1)?, 0).ok()?;
+    let year = i16::from(pair(y0, y1)?) * 100 + i16::from(pair(y2, y3)?);
+    let civil = civil::Date::new(year, pair(m0, m1)?, pair(d0, d1)?).ok()?.to_datetime(time);
+    let instant =
+        civil.duration_since(civil::datetime(1970, 1, 1, 0, 0, 0, 0)).as_secs() * 1000 + Time::from(rest.millis());
+    ((rest.0 == b"Z" || (is_utc && rest.0.is_empty())) && TIMES.contains(&instant)).then_some(instant)
+}
+
 struct Cursor<'a>(&'a [u8]);
 
 impl Cursor<'_> {
@@ -115,12 +137,7 @@ impl Cursor<'_> {
     fn time(&mut self) -> Option<civil::Time> {
         let (mut hour, _, minute) = (self.number(1..=2)?, self.take(b":")?, self.number(2..=2)?);
         let second = if self.take(b":").is_some() { self.number(2..=2)? } else { 0 };
-        let mut millis = 0;
-        if self.take(b".,").is_some() {
-            let (fraction, rest) = self.0.split_at(self.0.iter().take_while(|byte| byte.is_ascii_digit()).count());
-            millis = fraction.iter().zip([100, 10, 1]).map(|(digit, worth)| i32::from(digit - b'0') * worth).sum();
-            self.0 = rest;
-        }
+        let millis = self.millis();
         self.0 = self.0.strip_prefix("\u{202f}".as_bytes()).unwrap_or(self.0).trim_ascii_start();
         if let Some(half) = self.name(&["am", "pm"]) {
             hour = (hour <= 12).then_some(hour % 12 + (half - 1) * 12)?;
@@ -129,6 +146,18 @@ impl Cursor<'_> {
         // A leap second has no instant of its own.
         let second = if second == 60 { 59 } else { second };
         civil::Time::new(hour as i8, minute as i8, second as i8, millis * 1_000_000).ok()
+    }
+
+    /// Takes a fraction of a second, if there is one.
+    #[inline(always)]
+    fn millis(&mut self) -> i32 {
+        let (mut millis, mut worth) = (0, 100);
+        if self.take(b".,").is_some() {
+            while let [digit @ b'0'..=b'9', rest @ ..] = self.0 {
+                (millis, worth, self.0) = (millis + i32::from(digit - b'0') * worth, worth / 10, rest);
+            }
+        }
+        millis
     }
 
     #[inline]
@@ -340,6 +369,21 @@ mod tests {
             assert!(Options::default().common_date(text, None).is_err(), "{text}");
         }
         assert!(Options::default().common_date("3/14/2024", Some(DayOrder::DayFirst)).is_err());
+    }
+
+    #[test]
+    fn the_quick_way_agrees_with_the_long_one() {
+        for date in ["2024-02-29", "2023-02-29", "1969-12-31", "0000-01-01", "9999-12-31", "2024-13-01", "20x4-01-01"] {
+            for time in ["T00:00:00", " 23:59:59.9999Z", "T12:30:01.5", "T24:00:00", "T10:00:00Zz"] {
+                let text = format!("{date}{time}");
+                assert_eq!(
+                    plain_instant(text.as_bytes(), true),
+                    Options::default().common_date(&text, None).ok(),
+                    "{text}"
+                );
+            }
+        }
+        assert_eq!(plain_instant(b"2024-03-14 15:09:00", false), None);
     }
 
     #[test]

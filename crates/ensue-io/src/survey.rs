@@ -99,6 +99,10 @@ impl Survey {
         self.types.values().flat_map(|columns| columns.by_name.values())
     }
 
+    pub fn has_dates(&self, name: &str) -> bool {
+        self.types.values().filter_map(|columns| columns.by_name.get(name)).any(|column| column.dates > 0)
+    }
+
     /// How the columns of that name spell their values.
     pub fn style(&self, name: &str, options: &Options) -> Style {
         let own = || self.types.values().filter_map(|columns| columns.by_name.get(name));

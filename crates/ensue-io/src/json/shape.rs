@@ -10,12 +10,12 @@
 //!
 //! A shape never reports a fault. It gives up, and the record is read the long way.
 
-use ensue_model::{Row, Schema, Text, Time, Value};
+use ensue_model::{Row, Schema, Time, Value};
 use serde_json::value::RawValue;
 
 use super::frame::is_shallow;
 use super::{Members, offset_in};
-use crate::binding::{Layout, Reading, Role, Shortcut};
+use crate::binding::{Layout, Reading, Role};
 use crate::token::Token;
 use crate::{MAX_RECORD_BYTES, Options, number, scan};
 
@@ -98,15 +98,13 @@ impl Shape {
         for step in &self.steps {
             rest = step.before.strip(rest)?;
             let quick = match &step.reading {
-                Some(Reading { shortcut: Shortcut::Text { slot }, .. }) => plain_string(rest).map(|text| {
-                    values[*slot] = Value::Text(Text::new(text));
-                    text.len() + 2
-                }),
+                Some(reading) if reading.takes_text() => plain_string(rest)
+                    .and_then(|text| reading.plain_text(text, values, &mut found.time).map(|()| text.len() + 2)),
                 Some(reading) => {
                     reading.leading_number(rest, b'.', values, &mut found.time).filter(|&at| ends(rest, at))
                 }
                 None => match plain_string(rest) {
-                    Some(text) => Some(text.len() + 2),
+                    Some(text) => (text.is_ascii() || str::from_utf8(text).is_ok()).then_some(text.len() + 2),
                     None => number::leading_decimal(rest, b'.').map(|(_, at)| at).filter(|&at| ends(rest, at)),
                 },
             };
@@ -133,12 +131,12 @@ fn ends(bytes: &[u8], at: usize) -> bool {
     !matches!(bytes.get(at), Some(b'.' | b'e' | b'E'))
 }
 
-/// The text of the string that `bytes` starts with, if it has no escapes.
+/// The inside of the string that `bytes` starts with, if it has no escapes.
 #[inline(always)]
-fn plain_string(bytes: &[u8]) -> Option<&str> {
+fn plain_string(bytes: &[u8]) -> Option<&[u8]> {
     let inside = bytes.strip_prefix(b"\"")?;
     let end = scan::find(inside, b'"', b'\\', b' ').filter(|&end| inside[end] == b'"')?;
-    str::from_utf8(&inside[..end]).ok()
+    Some(&inside[..end])
 }
 
 /// Reads the value that `bytes` starts with, however it is spelt, and returns its length.
@@ -151,7 +149,7 @@ fn any_value(
     found: &mut Match,
 ) -> Option<usize> {
     let (token, length) = match plain_string(bytes) {
-        Some(text) => (Token::Text(text.into()), text.len() + 2),
+        Some(text) => (Token::Text(str::from_utf8(text).ok()?.into()), text.len() + 2),
         None => {
             let raw: &RawValue = serde_json::Deserializer::from_slice(bytes).into_iter().next()?.ok()?;
             let (token, length) = (Token::of_json(raw).ok()?, offset_in(bytes, raw) + raw.get().len());
