@@ -45,7 +45,7 @@ pub fn widen(expr: Expr, to: Type) -> Expr {
     if !needs_conversion(expr.ty, to) {
         return retyped(expr, to);
     }
-    if to.is_number() && expr.as_constant().is_none() {
+    if to.is_floating() && expr.as_constant().is_none() {
         return Expr::new(ExprKind::Widen(Box::new(expr)), to);
     }
     strict("widen", to, vec![expr], move |values| widen_value(&values[0], to))

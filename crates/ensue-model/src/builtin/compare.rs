@@ -26,6 +26,7 @@ pub struct Range {
 
 /// `left = right`, `left < right` and so on.
 pub fn compare(comparison: Comparison, left: Expr, right: Expr) -> Checked {
+    check_arrays(left.ty, right.ty)?;
     let ty = comparable_type(comparison, [left.ty, right.ty])?;
     if left.ty == Type::Null || right.ty == Type::Null {
         return Ok(null(Type::Bool));
@@ -35,6 +36,7 @@ pub fn compare(comparison: Comparison, left: Expr, right: Expr) -> Checked {
 
 /// `left is right`. For `is not`, apply [`not`].
 pub fn is(left: Expr, right: Expr) -> Checked {
+    check_arrays(left.ty, right.ty)?;
     let ty = meeting_type([left.ty, right.ty], "compare")?;
     Ok(condition(ExprKind::Is(Box::new(widen(left, ty)), Box::new(widen(right, ty)))))
 }
@@ -120,6 +122,14 @@ fn is_equality(comparison: Comparison) -> bool {
     matches!(comparison, Comparison::Equal | Comparison::NotEqual)
 }
 
+/// Java never finds arrays of different types equal.
+fn check_arrays(left: Type, right: Type) -> Result<(), Refusal> {
+    if matches!((left, right), (Type::Array(_), Type::Array(_))) && left != right {
+        return Err(Refusal::new(format!("cannot compare {left} with {right}")).at(1));
+    }
+    Ok(())
+}
+
 fn comparable_type(comparison: Comparison, types: impl IntoIterator<Item = Type> + Clone) -> Result<Type, Refusal> {
     match types.clone().into_iter().enumerate().find(|(_, ty)| !is_ordered(*ty)) {
         Some((at, ty)) if !is_equality(comparison) => {
@@ -169,6 +179,7 @@ enum Search {
 fn search(form: Search, comparison: Comparison, quantifier: Quantifier, value: Expr, items: Vec<Expr>) -> Expr {
     // The outcome of one comparison that settles the whole.
     let decisive = quantifier == Quantifier::Any;
+    let heeds_null = is_equality(comparison) || quantifier == Quantifier::All;
     let stops_at_null = form == Search::Operands && !is_equality(comparison) && quantifier == Quantifier::All;
     let many: Vec<_> = items.iter().map(|item| is_many(item.ty, value.ty)).collect();
     let name = if decisive { "any" } else { "all" };
@@ -194,7 +205,7 @@ fn search(form: Search, comparison: Comparison, quantifier: Quantifier, value: E
                 }
             }
         }
-        let unknown = (saw_null && is_equality(comparison)) || (!saw_value && (saw_null || form == Search::Operands));
+        let unknown = if saw_null { heeds_null || !saw_value } else { !saw_value && form == Search::Operands };
         Ok((!unknown).then_some(!decisive).into())
     })
 }
