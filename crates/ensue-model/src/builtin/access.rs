@@ -8,7 +8,8 @@ use crate::function::Function;
 use crate::plan::{Expr, ExprKind};
 use crate::{Fault, Type, Value};
 
-/// The name of the calls that [`exists`] looks into.
+/// The names of the calls that [`exists`] looks into.
+const INDEX: &str = "index";
 const DYNAMIC: &str = "dynamic property";
 
 /// `{a, b, …}`. Elements that share no type make an array of `Object`.
@@ -57,7 +58,7 @@ pub fn index(target: Expr, position: Expr) -> Checked {
     require([&position], is_index, "an index must be an int").map_err(|refusal| refusal.at(1))?;
     match target.ty.element() {
         Some(ty) => {
-            Ok(call("index", ty, vec![target, position], |values| Ok(element(&values[0], &values[1]).cloned().into())))
+            Ok(call(INDEX, ty, vec![target, position], |values| Ok(element(&values[0], &values[1]).cloned().into())))
         }
         None if target.ty == Type::Any => Ok(dynamic_index(target, position)),
         None => Err(Refusal::new(format!("only an array can be indexed, but this is {}", target.ty)).at(0)),
@@ -91,12 +92,13 @@ fn dynamic(target: Expr, step: Expr) -> Expr {
     unfolded(function, vec![target, step])
 }
 
-/// `exists(property)`: whether a dynamic property is there, even as null. A declared property always is.
+/// `exists(property)`: whether it is there, even as null. A declared property is whenever its event is.
 pub fn exists(property: Expr) -> Expr {
     match property.kind {
-        ExprKind::Call { function, arguments, .. } if &*function.name == DYNAMIC => {
+        ExprKind::Call { function, arguments, .. } if [DYNAMIC, INDEX].contains(&&*function.name) => {
             call("exists", Type::Bool, arguments, |values| Ok(part(&values[0], &values[1]).is_some().into()))
         }
+        ExprKind::Member(row, _) => call("exists", Type::Bool, vec![*row], |values| Ok((!values[0].is_null()).into())),
         _ => Expr::constant(true, Type::Bool),
     }
 }

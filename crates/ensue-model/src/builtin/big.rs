@@ -103,10 +103,3 @@ fn exact_quotient(dividend: &BigInt, divisor: &BigInt, scale: i64) -> Result<Big
     let shortest = BigDecimal::new(shifted / divisor, scale + i64::from(places)).normalized();
     Ok(shortest.with_scale(shortest.fractional_digit_count().max(scale)))
 }
-
-/// Exact if it can be, and otherwise to 34 digits, as a 128-bit decimal has.
-pub(super) fn mean(sum: &BigDecimal, count: &BigDecimal) -> Result<BigDecimal, Fault> {
-    let (sum, count) = (bounded(sum)?, bounded(count)?);
-    on_decimals(Arithmetic::Divide, sum, count)
-        .or_else(|fault| if count.is_zero() { Err(fault) } else { Ok((sum / count).with_prec(34)) })
-}

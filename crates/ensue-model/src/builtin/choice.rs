@@ -15,6 +15,9 @@ pub fn case(arms: Vec<(Expr, Expr)>, otherwise: Option<Expr>) -> Checked {
     let otherwise = otherwise.unwrap_or_else(|| null(Type::Null));
     let results = arms.iter().map(|(_, result)| result.ty).chain([otherwise.ty]);
     let ty = result_type(results).map_err(|refusal| renumbered(refusal, |arm| (2 * arm + 1).min(2 * arms.len())))?;
+    if ty == Type::Null {
+        return Err(Refusal::new("every result of this `case` is null"));
+    }
     let arms = arms.into_iter().map(|(when, result)| Ok((widen(when, Type::Bool), convert(result, ty)?)));
     let (arms, otherwise) = (arms.collect::<Result<_, Refusal>>()?, Box::new(convert(otherwise, ty)?));
     Ok(Expr::new(ExprKind::Case { arms, otherwise }, ty))

@@ -154,7 +154,7 @@ fn meet(comparison: Comparison, value: Expr, items: Vec<Expr>) -> Result<(Expr, 
             .element()
             .map_or(ty, |element| if element == Type::Any && !is_equality(comparison) { value.ty } else { element }),
     };
-    if value.ty.element().is_some() || value.ty == Type::Map {
+    if value.ty.element().is_some() || matches!(value.ty, Type::Map | Type::Null) {
         return Err(Refusal::new(format!("the value to look for must be a single one, but this is {}", value.ty)).at(0));
     }
     let ty = comparable_type(comparison, std::iter::once(value.ty).chain(items.iter().map(single)))?;

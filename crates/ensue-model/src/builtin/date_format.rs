@@ -28,6 +28,13 @@ const MONTHS: [&str; 12] = [
 ];
 const DAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
+/// In a date's text these name an offset, whatever the season.
+#[rustfmt::skip]
+const ABBREVIATIONS: [(&str, &str); 13] = [
+    ("PST", "-8"), ("PDT", "-7"), ("MST", "-7"), ("MDT", "-6"), ("CST", "-6"), ("CDT", "-5"), ("EST", "-5"),
+    ("EDT", "-4"), ("BST", "+1"), ("CET", "+1"), ("CEST", "+2"), ("EET", "+2"), ("EEST", "+3"),
+];
+
 /// A year written with two digits is read as one of the hundred from this on.
 const FIRST_SHORT_YEAR: i64 = 1950;
 
@@ -61,6 +68,9 @@ pub fn cast_with_format(text: Expr, to: Type, format: Expr, calendar: &Calendar)
         return Err(Refusal::new(format!("`dateformat` gives a long or a date, not {to}")));
     }
     let pattern = Prepared::new(&format, move |pattern| Pattern::new(pattern, to)).map_err(|refusal| refusal.at(1))?;
+    if let (Prepared::Fixed(pattern), Some(text)) = (&pattern, text.as_constant().and_then(Value::as_str)) {
+        return Ok(Expr::constant(pattern.read(text, calendar).map_err(|fault| Refusal::from(fault).at(0))?, to));
+    }
     let calendar = calendar.clone();
     Ok(strict("cast", to, vec![text, format], move |values| {
         pattern.with(&values[1], |pattern| {
@@ -289,7 +299,9 @@ impl<'a> Reader<'a> {
             Token::Field('G', _) => self.name(&["AD"]).map(drop)?,
             Token::Field('a', _) => self.afternoon = self.name(&["AM", "PM"])? == 1,
             Token::Field(..) => {
-                self.zone = civil::zone(self.take(64, |c| c.is_ascii_alphanumeric() || "+-:/_".contains(c))).ok()?
+                let name = self.take(64, |c| c.is_ascii_alphanumeric() || "+-:/_".contains(c));
+                let fixed = ABBREVIATIONS.iter().find(|(known, _)| *known == name);
+                self.zone = civil::zone(fixed.map_or(name, |(_, offset)| offset)).ok()?;
             }
         }
         Some(())

@@ -9,7 +9,7 @@ use super::display::java_text;
 use super::number::base;
 use super::table::{Entry, function};
 use crate::plan::Arithmetic::{Add, Divide, Multiply, Remainder, Subtract};
-use crate::{BigDecimal, BigInt, Fault, Type};
+use crate::{BigDecimal, BigInt, Fault, Type, Value};
 
 /// Java's rounding modes, in the order of their numbers; the eighth, `UNNECESSARY`, allows no rounding.
 pub(super) const ROUNDINGS: [(&str, Option<RoundingMode>); 8] = [
@@ -22,6 +22,8 @@ pub(super) const ROUNDINGS: [(&str, Option<RoundingMode>); 8] = [
     ("HALF_EVEN", Some(RoundingMode::HalfEven)),
     ("UNNECESSARY", None),
 ];
+const HALF_UP: i64 = 4;
+const HALF_EVEN: i64 = 6;
 const UNNECESSARY: i64 = 7;
 
 pub(super) const BIG_DECIMAL: &[Entry] = &[
@@ -55,6 +57,19 @@ pub(super) const BIG_DECIMAL_METHODS: &[Entry] = &[
         "The quotient, with a rounding mode and perhaps a scale before it.",
         |x: Decimal, y: Decimal, scale: Int, mode: Int| divide(x, y, scale, mode)?
     ),
+    function!(
+        "divide",
+        Decimal,
+        "The quotient, rounded by a `MathContext`.",
+        |x: Decimal, y: Decimal, context: Ints| divide_in(x, y, context)?
+    ),
+    function!(
+        "multiply",
+        Decimal,
+        "The product, rounded by a `MathContext`.",
+        |x: Decimal, y: Decimal, context: Ints| round(&on_decimals(Multiply, x, y)?, context)?
+    ),
+    function!("round", Decimal, "Rounded by a `MathContext`.", |x: Decimal, context: Ints| round(x, context)?),
     function!("pow", Decimal, "That power.", |x: Decimal, power: Int| decimal_power(x, power)?),
     function!("negate", Decimal, "With the other sign.", |x: Decimal| -x),
     function!("abs", Decimal, "The magnitude.", |x: Decimal| x.abs()),
@@ -94,6 +109,25 @@ pub(super) const BIG_DECIMAL_METHODS: &[Entry] = &[
         rescale(x, 0, UNNECESSARY)?.to_i64()
     )?),
 ];
+
+/// A `MathContext` is the pair of its precision and its rounding mode.
+pub(super) const MATH_CONTEXT: &[Entry] = &[
+    function!("new", Ints, "So many significant digits, by a rounding mode or else `HALF_UP`.", |digits: Int| context(
+        digits, HALF_UP
+    )?),
+    function!(
+        "new",
+        Ints,
+        "So many significant digits, by a rounding mode or else `HALF_UP`.",
+        |digits: Int, mode: Int| context(digits, mode)?
+    ),
+];
+
+pub(super) fn named_contexts() -> Vec<(&'static str, Value)> {
+    [("DECIMAL32", 7), ("DECIMAL64", 16), ("DECIMAL128", 34), ("UNLIMITED", 0)]
+        .map(|(name, digits)| (name, vec![digits.into(), HALF_EVEN.into()].into()))
+        .into()
+}
 
 pub(super) const BIG_INTEGER: &[Entry] = &[
     function!("new", BigInt, "Reads a number.", |text: String| parse(text, Type::BigInt)?),
@@ -135,7 +169,7 @@ fn rescale(number: &BigDecimal, scale: i64, mode: i64) -> Result<BigDecimal, Fau
     Ok(rounded)
 }
 
-pub(super) fn divide(dividend: &BigDecimal, divisor: &BigDecimal, scale: i64, mode: i64) -> Result<BigDecimal, Fault> {
+fn divide(dividend: &BigDecimal, divisor: &BigDecimal, scale: i64, mode: i64) -> Result<BigDecimal, Fault> {
     if divisor.is_zero() {
         return Err(big::division_by_zero());
     }
@@ -146,6 +180,47 @@ pub(super) fn divide(dividend: &BigDecimal, divisor: &BigDecimal, scale: i64, mo
     let x = dividend.with_scale(x_scale).into_bigint_and_scale().0;
     let quotient = &x / &y * 10 + (&x % &y).signum() * y.signum();
     rescale(&BigDecimal::new(quotient, x_scale - y_scale + 1), scale, mode)
+}
+
+fn context(digits: i64, mode: i64) -> Result<Value, Fault> {
+    let context = vec![digits.into(), mode.into()];
+    parts(&context)?;
+    Ok(context.into())
+}
+
+/// The precision, which is 0 for no rounding, and the mode.
+fn parts(context: &[Value]) -> Result<(i64, i64), Fault> {
+    match *context {
+        [Value::Int(digits @ 0..), Value::Int(mode @ 0..=UNNECESSARY)] => Ok((check_scale(digits)?, mode)),
+        _ => Err(Fault::new("this is not a valid `MathContext`")),
+    }
+}
+
+fn round(number: &BigDecimal, context: &[Value]) -> Result<BigDecimal, Fault> {
+    let (digits, mode) = parts(context)?;
+    let mut rounded = bounded(number)?.clone();
+    // A second time if rounding up added a digit.
+    while digits > 0 && rounded.digits() as i64 > digits {
+        rounded = rescale(&rounded, rounded.fractional_digit_count() + digits - rounded.digits() as i64, mode)?;
+    }
+    Ok(rounded)
+}
+
+fn divide_in(dividend: &BigDecimal, divisor: &BigDecimal, context: &[Value]) -> Result<BigDecimal, Fault> {
+    let (digits, mode) = parts(context)?;
+    let quotient = on_decimals(Divide, dividend, divisor).or_else(|fault| {
+        if digits == 0 || divisor.is_zero() {
+            return Err(fault);
+        }
+        let magnitude = (bounded(dividend)? / bounded(divisor)?).order_of_magnitude();
+        divide(dividend, divisor, digits - 1 - magnitude, mode)
+    })?;
+    round(&quotient, context)
+}
+
+/// Exact if it can be, and otherwise to the 34 digits of a 128-bit decimal.
+pub(super) fn mean(sum: &BigDecimal, count: &BigDecimal) -> Result<BigDecimal, Fault> {
+    on_decimals(Divide, sum, count).or_else(|_| divide_in(sum, count, &[34.into(), HALF_EVEN.into()]))
 }
 
 fn move_point(number: &BigDecimal, left: i64) -> Result<BigDecimal, Fault> {

@@ -13,8 +13,8 @@ use indexmap::IndexMap;
 use super::arithmetic::on_values;
 use super::call::{Outcome, check_length, strict};
 use super::coerce::{common_type, widen, widens_to};
-use super::compare::is_condition;
-use super::{Arguments, Checked, Refusal, big};
+
+use super::{Arguments, Checked, Refusal, decimal};
 use crate::function::{Body, Function, Lambdas};
 use crate::plan::{Arithmetic, Expr, ExprKind};
 use crate::{BigDecimal, Map, Type, Value};
@@ -183,13 +183,18 @@ impl Site<'_> {
         }
     }
 
+    fn typed_value(&mut self) -> Result<Type, Refusal> {
+        let ty = self.value(0)?;
+        if ty == Type::Null { Err(self.refuse_whole("values that are not all null")) } else { Ok(ty) }
+    }
+
     fn number(&mut self) -> Result<Type, Refusal> {
         let ty = self.value(0)?;
         if ty.is_number() { Ok(ty) } else { Err(self.refuse_whole(&format!("numbers, but these are {ty}"))) }
     }
 
     fn test(&mut self) -> Result<(), Refusal> {
-        if self.arguments.count() > 0 && !is_condition(self.lambda(0, &[])?) {
+        if self.arguments.count() > 0 && self.lambda(0, &[])? != Type::Bool {
             return Err(
                 self.refuse(0, &format!("a lambda that gives a boolean, but this gives {}", self.lambdas[0].ty))
             );
@@ -298,7 +303,7 @@ fn select_from(mut site: Site<'_>) -> Checked {
 }
 
 fn array_of(mut site: Site<'_>) -> Checked {
-    let ty = site.value(0)?;
+    let ty = site.typed_value()?;
     site.finish(ty.array(), |elements| Ok(elements.values().collect()))
 }
 
@@ -341,14 +346,14 @@ fn average(mut site: Site<'_>) -> Checked {
     let ty = if matches!(site.number()?, Type::BigInt | Type::Decimal) { Type::Decimal } else { Type::Double };
     site.finish(ty, move |elements| {
         Ok(match total(elements, ty)? {
-            (Value::Decimal(sum), count) => big::mean(&sum, &BigDecimal::from(count as u64))?.into(),
+            (Value::Decimal(sum), count) => decimal::mean(&sum, &BigDecimal::from(count as u64))?.into(),
             (sum, count) => sum.as_double().map(|sum| sum / count as f64).into(),
         })
     })
 }
 
 fn extreme(mut site: Site<'_>, wanted: Ordering, gives_element: bool) -> Checked {
-    let value = site.value(0)?;
+    let value = site.typed_value()?;
     let ty = if gives_element { site.element } else { value };
     site.finish(ty, move |elements| {
         let candidates = elements.values().zip(elements.items).filter(|(value, _)| !value.is_null());
@@ -410,7 +415,7 @@ fn take_while(mut site: Site<'_>, end: End) -> Checked {
 }
 
 fn order_by(mut site: Site<'_>, descending: bool) -> Checked {
-    site.value(0)?;
+    site.typed_value()?;
     site.finish_subset(move |elements| {
         let mut sorted: Vec<_> = elements.numbered().collect();
         if descending {

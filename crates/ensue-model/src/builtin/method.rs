@@ -60,8 +60,11 @@ pub(super) const CLASSES: &[(&str, &[&[Entry]])] = &[
     ("BigDecimal", &[decimal::BIG_DECIMAL]),
     ("BigInteger", &[decimal::BIG_INTEGER]),
     ("RoundingMode", &[]),
+    ("MathContext", &[decimal::MATH_CONTEXT]),
     ("Arrays", &[object::ARRAYS]),
     ("Collections", &[object::COLLECTIONS]),
+    ("ArrayList", &[object::ARRAY_LIST]),
+    ("HashMap", &[object::HASH_MAP]),
     ("Objects", &[object::OBJECTS]),
     ("Date", &[datetime::DATE]),
     ("SimpleDateFormat", &[date_format::FORMATTERS]),
@@ -172,6 +175,7 @@ pub fn static_constant(class: &str, name: &str) -> Checked {
         "Math" | "StrictMath" => {
             typed(Type::Double, vec![("PI", std::f64::consts::PI.into()), ("E", std::f64::consts::E.into())])
         }
+        "MathContext" => typed(Type::Int.array(), decimal::named_contexts()),
         "RoundingMode" => roundings("").collect(),
         "DateTimeFormatter" => {
             typed(Type::String, date_format::NAMED_PATTERNS.map(|(name, pattern)| (name, pattern.into())).into())

@@ -125,8 +125,9 @@ pub(super) const FLOATING: &[Entry] = &[
 ];
 
 pub(super) const BOOLEAN: &[Entry] = &[
-    function!("parseBoolean", Bool, "Whether the text is `true`, in any case.", |text: String| text
-        .eq_ignore_ascii_case("true")),
+    function!("parseBoolean", Bool, "Whether the text is `true`, in any case.", |text: Any| text
+        .as_str()
+        .is_some_and(|text| text.eq_ignore_ascii_case("true"))),
     function!("valueOf", Bool, "The value, or as `parseBoolean`.", |flag: Bool| flag),
     function!("valueOf", Bool, "The value, or as `parseBoolean`.", |text: String| text.eq_ignore_ascii_case("true")),
     function!("toString", String, "`true` or `false`.", |flag: Bool| flag.to_string()),

@@ -61,14 +61,15 @@ pub(super) const COLLECTIONS: &[Entry] = &[
     built!("emptyList", [], "A collection of no values, or of one.", list_of),
     built!("singletonList", [Any], "A collection of no values, or of one.", list_of),
     built!("singleton", [Any], "A collection of no values, or of one.", list_of),
-    built!("emptyMap", [], "A map of no entries, or of one.", |_, _| Ok(Expr::constant(
-        crate::Map::default(),
-        Type::Map
-    ))),
+    built!("emptyMap", [], "A map of no entries, or of one.", empty_map),
     function!("singletonMap", Map, "A map of no entries, or of one.", |key: Any, value: Any| crate::Map::from_iter([
         (key.clone(), value.clone())
     ])),
 ];
+
+pub(super) const ARRAY_LIST: &[Entry] = &[built!("new", [], "A collection of no values, or of one.", list_of)];
+
+pub(super) const HASH_MAP: &[Entry] = &[built!("new", [], "A map of no entries, or of one.", empty_map)];
 
 pub(super) const OBJECTS: &[Entry] = &[
     function!("equals", Bool, "Whether the values are equal, or both null.", |left: Any, right: Any| left == right),
@@ -144,6 +145,10 @@ fn relisted(mut arguments: Vec<Expr>, kind: fn(Type) -> Type) -> Expr {
 
 fn list_of(elements: Vec<Expr>, _: &Calendar) -> Checked {
     Ok(relisted(vec![access::array(elements)?], Type::collection))
+}
+
+fn empty_map(_: Vec<Expr>, _: &Calendar) -> Checked {
+    Ok(Expr::constant(crate::Map::default(), Type::Map))
 }
 
 fn entry(arguments: Vec<Expr>, _: &Calendar) -> Checked {

@@ -37,6 +37,15 @@ pub(super) fn unqualified(name: &str) -> &str {
     PACKAGES.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name)
 }
 
+/// The types that a name stands for in `instanceof`, where `Number` is every kind of number and not any value.
+pub fn types_named(name: &str) -> Option<Vec<Type>> {
+    use Type::{BigInt, Byte, Decimal, Double, Float, Int, Long, Short};
+    if unqualified(name) == "Number" {
+        return Some(vec![Byte, Short, Int, Long, Float, Double, BigInt, Decimal]);
+    }
+    type_named(name).map(|ty| vec![ty])
+}
+
 /// `instanceof(value, types…)`. Never null.
 pub fn instance_of(value: Expr, types: Vec<Type>) -> Expr {
     let declared = value.ty;
@@ -48,6 +57,7 @@ pub fn instance_of(value: Expr, types: Vec<Type>) -> Expr {
                 wanted.admits(&values[0])
             }
             (Type::Collection(_), Type::Collection(_)) | (_, Type::Any) => true,
+            (Type::Event(actual), Type::Map) => actual.representation == crate::Representation::Map,
             _ => actual == wanted,
         };
         Ok((!values[0].is_null() && types.iter().any(is_a)).into())
@@ -92,7 +102,7 @@ pub(super) fn class_name(ty: Type) -> String {
         Type::Byte | Type::Short | Type::Long | Type::Float | Type::Double | Type::String => format!("{ty:?}"),
         Type::Array(element) => class_name(*element) + "[]",
         Type::Collection(_) => "Collection".into(),
-        Type::Event(schema) if schema.name.is_empty() => "Map".into(),
+        Type::Event(schema) if schema.name.is_empty() => "HashMap".into(),
         _ => ty.to_string(),
     }
 }

@@ -54,8 +54,9 @@ fn instant(date: Expr, calendar: &Calendar) -> Checked {
             date.ty
         )));
     }
-    date.as_constant().and_then(Value::as_str).map(|text| civil::parse_iso(text, calendar)).transpose()?;
+
     super::cast_with_format(date, Type::Long, Expr::constant("iso", Type::String), calendar)
+        .map_err(|why| Refusal::new(why.message))
 }
 
 fn first_firing(date: Expr, period: Period, repetitions: Expr, calendar: &Calendar) -> Expr {

@@ -10,6 +10,7 @@ use crate::plan::Expr;
 use crate::{Calendar, Fault, Type, Value};
 
 pub(super) const STRING: &[Entry] = &[
+    function!("valueOf", String, "The characters as one string.", |characters: Chars| join("", characters)?),
     built!("valueOf", [Any], "Any value as it prints; `null` for null.", value_of),
     variadic("format", &[Type::String, Type::Any], "Fills in `%s`, `%d`, `%.2f` and the like.", printf::format),
     function!("join", String, "The parts with a separator between them.", |separator: String, parts: List| join(
@@ -39,6 +40,10 @@ pub(super) const STRING_METHODS: &[Entry] = &[
     function!("indexOf", Int, "The first position of a part, or -1.", |text: String, part: String, from: Int| {
         find_from(text, part, from)
     }),
+    function!("indexOf", Int, "The first position of a part, or -1.", |text: String, code: Int| position(
+        text,
+        text.find(|c| c as i64 == code)
+    )),
     function!("lastIndexOf", Int, "The last position of a part, or -1.", |text: String, part: String| position(
         text,
         text.rfind(part)
@@ -68,6 +73,7 @@ pub(super) const STRING_METHODS: &[Entry] = &[
     function!("strip", String, "Without white space at its ends, or at one.", |text: String| text.trim()),
     function!("stripLeading", String, "Without white space at its ends, or at one.", |text: String| text.trim_start()),
     function!("stripTrailing", String, "Without white space at its ends, or at one.", |text: String| text.trim_end()),
+    function!("charValue", Char, "A character as itself.", |character: Char| character.to_string()),
     built!("concat", [String, String], "Joined to another.", |parts, _| arithmetic::concatenate(parts)),
     function!("repeat", String, "So many times over.", |text: String, times: Int| repeat(text, times)?),
     function!(

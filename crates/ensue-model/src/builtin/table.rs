@@ -38,6 +38,9 @@ macro_rules! ty {
     (Strings) => {
         $crate::Type::Array(&$crate::Type::String)
     };
+    (Ints) => {
+        $crate::Type::Array(&$crate::Type::Int)
+    };
     (Chars) => {
         $crate::Type::Array(&$crate::Type::Char)
     };
@@ -76,6 +79,12 @@ macro_rules! read {
         $value.as_str()
     };
     (List, $value:expr) => {
+        $value.as_list()
+    };
+    (Chars, $value:expr) => {
+        $value.as_list()
+    };
+    (Ints, $value:expr) => {
         $value.as_list()
     };
     ($shared:ident, $value:expr) => {

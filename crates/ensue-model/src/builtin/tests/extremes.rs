@@ -13,6 +13,7 @@ fn awkward(ty: Type) -> Vec<Expr> {
         Type::BigInt => [0, -3].map(|number| widen(number.expr(), ty)).into(),
         Type::Any => operands![i64::MAX, 253_402_207_200_000_i64, -86_400_001_i64, "é"],
         Type::Collection(_) => operands![[None, Some(1)], array(vec![])],
+        Type::Array(&Type::Int) => operands![[0, 0], [3, 4], [i32::MAX, 9]],
         _ => vec![],
     };
     operands.push(call::null(if ty == Type::Any { Type::Long } else { ty }));

@@ -65,6 +65,12 @@ fn decimals_round_by_every_mode() {
         ["UP", "DOWN", "CEILING", "HALF_UP", "HALF_EVEN", "UNNECESSARY"].map(eighth),
         ["-0.13", "-0.12", "-0.12", "-0.13", "-0.12", "fault"]
     );
+    let digits = |digits: i32| construct("MathContext", operands![digits], &Calendar::default());
+    assert_eq!(
+        [on!(decimal("200"), "divide", 3, digits(4)), on!(decimal("9.99"), "round", digits(2))],
+        ["66.67", "10"]
+    );
+    assert_eq!(on!([decimal("1"), decimal("0"), decimal("0")], "average"), format!("0.{}", "3".repeat(34)));
     assert_eq!(on!(decimal("1.0000001"), "divide", 2, 0, mode("HALF_DOWN")), "1");
     assert_eq!([on!(decimal("2"), "setScale", 1_000_000), on!(decimal("2"), "pow", 1_000_000)], ["fault"; 2]);
     assert_eq!(
