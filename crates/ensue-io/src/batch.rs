@@ -5,7 +5,7 @@ use ensue_model::{Row, Schema, Time};
 use crate::{Error, Problem};
 
 /// Enough that waking the other thread costs little for each event; few enough that the rows stay in cache.
-const BATCH_RECORDS: usize = 4096;
+pub(crate) const BATCH_RECORDS: usize = 4096;
 
 #[derive(Debug)]
 pub struct Event {

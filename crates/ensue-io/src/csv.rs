@@ -182,7 +182,10 @@ impl Rows {
     #[cold]
     fn misshapen(&self) -> Step {
         let (cells, columns) = (self.cells.len(), self.header.named);
-        let cause = format!("the header has {columns} columns, and this row has {cells}");
+        let mut cause = format!("the header has {columns} columns, and this row has {cells}");
+        if self.next_line > self.line + 1 {
+            cause += &format!("; its quotes run on to line {}", self.next_line - 1);
+        }
         Step::Bad(self.problem(cells.min(columns), cause))
     }
 

@@ -89,6 +89,7 @@ impl Decoder {
         let mut count = FIRST_SURVEYED;
         loop {
             let has_more = preview.survey(&mut binding.survey, type_name, options, count);
+            binding.survey.conclude();
             match binding.check(preview.knows_every_column()) {
                 Ok(()) => break,
                 Err(Misfit::SoFar(_)) if has_more && count * 2 < MOST_SURVEYED => count *= 2,

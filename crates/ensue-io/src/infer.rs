@@ -22,6 +22,7 @@ pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> Stri
         let mut records = open(input.source.preview(options.encoding)?, input, options, &[])?;
         records.survey(&mut survey, input.type_name.as_deref(), options, usize::MAX);
     }
+    survey.conclude();
     let file = inputs.iter().map(Input::name).collect::<Vec<_>>().join(" and ");
     let mut inference = Inference { survey: &survey, options, respell, file: &file, found: Inferred::default() };
     if survey.has_more_types {

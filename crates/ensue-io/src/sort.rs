@@ -15,7 +15,7 @@ use std::ops::Range;
 use ensue_model::Time;
 
 use self::packing::Packer;
-use crate::batch::{Pool, Stream};
+use crate::batch::{BATCH_RECORDS, Pool, Stream};
 use crate::{Batch, Error, Progress};
 
 /// What is read from a run on disk at a time.
@@ -113,6 +113,11 @@ impl Sort {
     }
 
     fn merge(&mut self, batch: &mut Batch, pool: &mut Pool) -> io::Result<bool> {
+        // The next events lie all over memory. Touched in one tight loop, they are fetched side by side.
+        let coming = self.keys.iter().rev().take(BATCH_RECORDS / (self.runs.len() + 1));
+        std::hint::black_box(
+            coming.fold(0, |all, &(_, offset)| all | first_packed(&self.packed[offset..]).last().unwrap_or(&0)),
+        );
         let mut bytes = 0;
         while let Some(mut next) = self.next.peek_mut().filter(|_| !batch.is_full() && bytes < 16 * RUN_BUFFER_BYTES) {
             let Reverse((_, place)) = *next;

@@ -22,6 +22,9 @@ pub(crate) struct Survey {
     pub has_more_types: bool,
     /// Whether a point may well part thousands.
     pub has_semicolons: bool,
+    /// What all columns but those of text prove together, as of the last [`conclude`](Self::conclude).
+    marks: Proof<DecimalMark>,
+    orders: Proof<DayOrder>,
 }
 
 #[derive(Default)]
@@ -79,8 +82,8 @@ impl<T: Copy + PartialEq> Proof<T> {
     }
 
     /// What a column proves itself, or failing that what its neighbours do.
-    fn settle(self, neighbours: impl Iterator<Item = Self>) -> Option<T> {
-        let proof = if self == Self::Neither { neighbours.fold(self, Self::and) } else { self };
+    fn settle(self, neighbours: Self) -> Option<T> {
+        let proof = if self == Self::Neither { neighbours } else { self };
         if let Self::One(convention) = proof { Some(convention) } else { None }
     }
 }
@@ -95,25 +98,32 @@ impl Survey {
         Some(&mut self.types[at])
     }
 
-    fn all(&self) -> impl Iterator<Item = &Evidence> {
-        self.types.values().flat_map(|columns| columns.by_name.values())
+    /// Pools the evidence, after records have been noted and before a style is asked for.
+    pub fn conclude(&mut self) {
+        let all = self.types.values().flat_map(|columns| columns.by_name.values());
+        (self.marks, self.orders) = proofs(all.filter(|column| column.texts == 0));
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = &Evidence> {
+        self.types.values().filter_map(move |columns| columns.by_name.get(name))
     }
 
     pub fn has_dates(&self, name: &str) -> bool {
-        self.types.values().filter_map(|columns| columns.by_name.get(name)).any(|column| column.dates > 0)
+        self.named(name).any(|column| column.dates > 0)
     }
 
     /// How the columns of that name spell their values.
     pub fn style(&self, name: &str, options: &Options) -> Style {
-        let own = || self.types.values().filter_map(|columns| columns.by_name.get(name));
-        let neighbours = || self.all().filter(|column| column.texts == 0);
-        let marks = own().map(|column| column.marks).fold(Proof::Neither, Proof::and);
-        let orders = own().map(|column| column.orders).fold(Proof::Neither, Proof::and);
+        let (marks, orders) = proofs(self.named(name));
         let unproved = if self.has_semicolons { Notation::Unknown } else { Notation::PresumedPoint };
-        let mark = options.decimal_mark.or_else(|| marks.settle(neighbours().map(|column| column.marks)));
-        let day_order = orders.settle(neighbours().map(|column| column.orders));
+        let mark = options.decimal_mark.or_else(|| marks.settle(self.marks));
+        let day_order = orders.settle(self.orders);
         Style { notation: mark.map_or(unproved, Notation::Known), day_order }
     }
+}
+
+fn proofs<'a>(columns: impl Iterator<Item = &'a Evidence>) -> (Proof<DecimalMark>, Proof<DayOrder>) {
+    columns.fold(Default::default(), |(marks, orders), column| (column.marks.and(marks), column.orders.and(orders)))
 }
 
 impl Columns {
