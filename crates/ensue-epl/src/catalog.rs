@@ -1,0 +1,127 @@
+//! What is deployed, as far as compiling more needs to know.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use ensue_model::function::Function;
+use ensue_model::plan::{self, HostAggregate};
+use ensue_model::{Calendar, Diagnostic, Fault, Schema, Type, Value};
+
+use crate::check;
+use crate::declaration::{Declaration, Declarations, Namespace};
+
+/// The declarations of every deployment, and the host's functions.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub(crate) calendar: Calendar,
+    pub(crate) declarations: Declarations,
+    /// By name in lower case, as are `aggregates`.
+    pub(crate) functions: HashMap<String, (Vec<Type>, Function)>,
+    pub(crate) aggregates: HashMap<String, (Vec<Type>, Type, Arc<dyn HostAggregate>)>,
+    deployments: HashMap<Arc<str>, Deployment>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Deployment {
+    declarations: Vec<Arc<Declaration>>,
+    needs: BTreeSet<Arc<str>>,
+    needed_by: BTreeSet<Arc<str>>,
+}
+
+/// A module that has passed every check.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub plan: plan::Module,
+    pub warnings: Vec<Diagnostic>,
+    pub(crate) deployment: Arc<str>,
+    pub(crate) declarations: Vec<Arc<Declaration>>,
+    pub(crate) needs: BTreeSet<Arc<str>>,
+}
+
+/// The values of a text's substitution parameters.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parameters {
+    /// For each `?`, in the order written.
+    pub positional: Vec<Value>,
+    /// For each `?:name`.
+    pub named: BTreeMap<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RemoveError {
+    #[error("nothing is deployed as `{0}`")]
+    Unknown(String),
+    #[error("`{deployment}` is still used by `{user}`")]
+    InUse { deployment: String, user: String },
+}
+
+impl Catalog {
+    pub fn new(calendar: Calendar) -> Self {
+        Self { calendar, ..Self::default() }
+    }
+
+    /// Checks a module against what is deployed, and changes nothing. A refusal holds every error, in the text's order.
+    pub fn compile(&self, deployment: &str, text: &str, parameters: &Parameters) -> Result<Compiled, Vec<Diagnostic>> {
+        check::module(self, deployment, text, parameters)
+    }
+
+    /// Checks a fire-and-forget query.
+    pub fn compile_query(&self, text: &str, parameters: &Parameters) -> Result<plan::Statement, Vec<Diagnostic>> {
+        check::query(self, text, parameters)
+    }
+
+    /// Makes a module's declarations visible to later ones. The caller vouches that its deployment's name is not in
+    /// use, and that the catalog has not changed since it was compiled.
+    pub fn add(&mut self, compiled: &Compiled) {
+        let (deployment, declarations, needs) =
+            (compiled.deployment.clone(), compiled.declarations.clone(), compiled.needs.clone());
+        declarations.iter().for_each(|declaration| self.declarations.insert(declaration.clone()));
+        for needed in &needs {
+            self.deployments.entry(needed.clone()).or_default().needed_by.insert(deployment.clone());
+        }
+        self.deployments.insert(deployment, Deployment { declarations, needs, needed_by: BTreeSet::new() });
+    }
+
+    /// Forgets a deployment, unless another uses what it declares.
+    pub fn remove(&mut self, deployment: &str) -> Result<(), RemoveError> {
+        let found = self.deployments.get(deployment).ok_or_else(|| RemoveError::Unknown(deployment.into()))?;
+        if let Some(user) = found.needed_by.first() {
+            return Err(RemoveError::InUse { deployment: deployment.into(), user: user.to_string() });
+        }
+        let Deployment { declarations, needs, .. } = self.deployments.remove(deployment).unwrap_or_default();
+        declarations.iter().for_each(|declaration| self.declarations.remove(declaration));
+        for needed in needs {
+            self.deployments.entry(needed).or_default().needed_by.remove(deployment);
+        }
+        Ok(())
+    }
+
+    pub fn contains(&self, deployment: &str) -> bool {
+        self.deployments.contains_key(deployment)
+    }
+
+    /// The type of that name, if it accepts events from outside: a public `create schema` that is not a variant.
+    pub fn event_type(&self, name: &str) -> Option<Schema> {
+        self.declarations.named(Namespace::Stream, name).iter().find_map(|declaration| declaration.input())
+    }
+
+    /// Every type that accepts events from outside, by name.
+    pub fn event_types(&self) -> Vec<Schema> {
+        self.declarations.all(Namespace::Stream).filter_map(|declaration| declaration.input()).collect()
+    }
+
+    /// Lets rules compiled from now on call a pure function, by its name in any letter case. The body gets a value for
+    /// each parameter, of that type or null. What it returns is fitted to `result`, or is a fault.
+    pub fn register_function<F>(&mut self, name: &str, parameters: &[Type], result: Type, body: F)
+    where
+        F: Fn(&[Value]) -> Result<Value, Fault> + Send + Sync + 'static,
+    {
+        let fitted = move |values: &[Value]| result.fit(body(values)?).map_err(|why| Fault::new(why.to_string()));
+        self.functions.insert(name.to_lowercase(), (parameters.to_vec(), Function::new(name, result, fitted)));
+    }
+
+    /// Likewise for an aggregate, whose values must be of the type `result`.
+    pub fn register_aggregate(&mut self, name: &str, parameters: &[Type], result: Type, body: Arc<dyn HostAggregate>) {
+        self.aggregates.insert(name.to_lowercase(), (parameters.to_vec(), result, body));
+    }
+}

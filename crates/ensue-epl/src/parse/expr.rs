@@ -1,0 +1,510 @@
+//! Expressions, by precedence climbing, and the things that stand only in lists of arguments.
+
+use ensue_model::builtin::TimeUnit;
+use ensue_model::plan::{Arithmetic, Comparison};
+use ensue_model::{Diagnostic, Span, Type, Value};
+
+use super::{MAX_CHAIN, Parsed, Parser, literal, syntax};
+use crate::ast::{Call, Expr, ExprKind, Name, Operator, Precedence, Step, TypeName};
+use crate::lexer::Kind;
+
+const UNITS: &[(&[&str], TimeUnit)] = &[
+    (&["year", "years"], TimeUnit::Year),
+    (&["month", "months"], TimeUnit::Month),
+    (&["week", "weeks"], TimeUnit::Week),
+    (&["day", "days"], TimeUnit::Day),
+    (&["hour", "hours"], TimeUnit::Hour),
+    (&["min", "minute", "minutes"], TimeUnit::Minute),
+    (&["sec", "second", "seconds"], TimeUnit::Second),
+    (&["msec", "millisecond", "milliseconds"], TimeUnit::Millisecond),
+    (&["usec", "microsecond", "microseconds"], TimeUnit::Microsecond),
+];
+
+/// Reserved words that start an expression as names do.
+const RESERVED_FUNCTIONS: &[&str] = &["current_timestamp", "istream", "exists"];
+
+impl Parser<'_> {
+    pub(super) fn expr(&mut self) -> Parsed<Expr> {
+        self.nested(|parser| parser.binding(Precedence::Lowest))
+    }
+
+    fn node(&self, start: Span, kind: ExprKind) -> Expr {
+        Expr { kind, span: self.since(start) }
+    }
+
+    /// An expression whose operators all bind tighter than `floor`.
+    fn binding(&mut self, floor: Precedence) -> Parsed<Expr> {
+        let outer_chain = std::mem::take(&mut self.chain);
+        let start = self.span();
+        let mut left = self.prefixed()?;
+        while let Some(level) = self.next_precedence().filter(|&level| level > floor) {
+            let kind = match level {
+                Precedence::Or => ExprKind::Or(self.run(left, "or", level)?),
+                Precedence::And => ExprKind::And(self.run(left, "and", level)?),
+                Precedence::Concat => ExprKind::Concat(self.run(left, "||", level)?),
+                _ if self.next_operator().is_none() => self.keyword_test(Box::new(left))?,
+                _ if self.at_quantifier() => self.quantified(Box::new(left))?,
+                _ => self.operators(Box::new(left), level)?,
+            };
+            left = self.node(start, kind);
+        }
+        self.chain = self.chain.max(outer_chain);
+        Ok(left)
+    }
+
+    fn next_precedence(&self) -> Option<Precedence> {
+        let is_test = |ahead| ["in", "between", "like", "regexp"].iter().any(|word| self.sees(ahead, word));
+        match self.next_operator() {
+            Some(operator) => Some(operator.precedence()),
+            None if self.at("or") && !self.sees(1, "terminated") => Some(Precedence::Or),
+            None if self.at("and") && !self.sees(1, "when") => Some(Precedence::And),
+            None if self.at("||") => Some(Precedence::Concat),
+            None => (is_test(0) || (self.at("not") && is_test(1))).then_some(Precedence::Relation),
+        }
+    }
+
+    fn next_operator(&self) -> Option<Operator> {
+        Some(match self.peek(0).text {
+            "+" => Operator::Arithmetic(Arithmetic::Add),
+            "-" => Operator::Arithmetic(Arithmetic::Subtract),
+            "*" => Operator::Arithmetic(Arithmetic::Multiply),
+            "/" => Operator::Arithmetic(Arithmetic::Divide),
+            "%" => Operator::Arithmetic(Arithmetic::Remainder),
+            "=" => Operator::Compare(Comparison::Equal),
+            "!=" | "<>" => Operator::Compare(Comparison::NotEqual),
+            "<" => Operator::Compare(Comparison::Less),
+            "<=" => Operator::Compare(Comparison::LessOrEqual),
+            ">" => Operator::Compare(Comparison::Greater),
+            ">=" => Operator::Compare(Comparison::GreaterOrEqual),
+            "&" => Operator::BitAnd,
+            "|" => Operator::BitOr,
+            "^" => Operator::BitXor,
+            _ if self.at_all(&["is", "not"]) => Operator::IsNot,
+            _ if self.at("is") => Operator::Is,
+            _ => return None,
+        })
+    }
+
+    fn run(&mut self, first: Expr, separator: &str, level: Precedence) -> Parsed<Vec<Expr>> {
+        let mut parts = vec![first];
+        while self.at(separator) && self.next_precedence() == Some(level) {
+            self.advance();
+            parts.push(self.binding(level)?);
+        }
+        Ok(parts)
+    }
+
+    fn operators(&mut self, first: Box<Expr>, level: Precedence) -> Parsed<ExprKind> {
+        let mut rest = Vec::new();
+        while let Some(operator) =
+            self.next_operator().filter(|next| next.precedence() == level && !self.at_quantifier())
+        {
+            self.position += if operator == Operator::IsNot { 2 } else { 1 };
+            rest.push((operator, self.binding(level)?));
+            self.lengthen_chain()?;
+        }
+        Ok(ExprKind::Operators(first, rest))
+    }
+
+    fn lengthen_chain(&mut self) -> Parsed<()> {
+        self.chain += 1;
+        if self.chain <= MAX_CHAIN {
+            return Ok(());
+        }
+        let message = format!("more than {MAX_CHAIN} operators apply here one after another");
+        Err(Box::new(Diagnostic::error("too-complex", self.span(), message).with_help("group them with parentheses")))
+    }
+
+    fn at_quantifier(&self) -> bool {
+        matches!(self.next_operator(), Some(Operator::Compare(_)))
+            && ["any", "some", "all"].iter().any(|word| self.sees(1, word))
+    }
+
+    fn quantified(&mut self, value: Box<Expr>) -> Parsed<ExprKind> {
+        let Some(Operator::Compare(comparison)) = self.next_operator() else {
+            return Err(self.expected("a comparison"));
+        };
+        self.advance();
+        let all = self.advance().text.eq_ignore_ascii_case("all");
+        let items = if self.at_subquery() { vec![self.subquery_expr()?] } else { self.list("(", ")", Self::expr)? };
+        self.lengthen_chain()?;
+        Ok(ExprKind::Quantified { value, comparison, all, items })
+    }
+
+    fn keyword_test(&mut self, value: Box<Expr>) -> Parsed<ExprKind> {
+        let negated = self.eat("not");
+        let operand = |parser: &mut Self| parser.binding(Precedence::Relation).map(Box::new);
+        self.lengthen_chain()?;
+        if self.eat("between") {
+            let low = operand(self)?;
+            self.expect("and")?;
+            Ok(ExprKind::Between { value, low, high: operand(self)?, included: None, negated })
+        } else if self.eat("like") {
+            Ok(ExprKind::Like { value, pattern: operand(self)?, escape: self.after("escape", operand)?, negated })
+        } else if self.eat("regexp") {
+            Ok(ExprKind::Regexp { value, pattern: operand(self)?, negated })
+        } else {
+            self.expect("in")?;
+            self.membership(value, negated)
+        }
+    }
+
+    fn membership(&mut self, value: Box<Expr>, negated: bool) -> Parsed<ExprKind> {
+        if self.at_subquery() {
+            return Ok(ExprKind::In { value, items: vec![self.subquery_expr()?], negated });
+        }
+        let low_included = self.choose(&[("(", false), ("[", true)]).ok_or_else(|| self.expected("`(` or `[`"))?;
+        let mut items = self.separated(",", Self::expr)?;
+        let high = if items.len() == 1 { self.after(":", Self::expr)? } else { None };
+        let high_included = self.choose(&[(")", false), ("]", true)]).ok_or_else(|| self.expected("`)`"))?;
+        let Some(high) = high.map(Box::new) else { return Ok(ExprKind::In { value, items, negated }) };
+        let (low, included) = (Box::new(items.remove(0)), Some((low_included, high_included)));
+        Ok(ExprKind::Between { value, low, high, included, negated })
+    }
+
+    fn prefixed(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        let kind = if self.eat("not") {
+            ExprKind::Not(Box::new(self.nested(|parser| parser.binding(Precedence::Not))?))
+        } else if self.at("-") && self.peek(1).kind != Kind::Number {
+            self.advance();
+            ExprKind::Negate(Box::new(self.nested(Self::prefixed)?))
+        } else {
+            return self.path();
+        };
+        Ok(self.node(start, kind))
+    }
+
+    /// A primary expression or a name, and the steps from it.
+    pub(super) fn path(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        let is_special = self.at_any(&["cast", "instanceof"]) && self.sees(1, "(");
+        let is_function = self.at_any(RESERVED_FUNCTIONS) && !self.sees(2, "select");
+        let (head, mut steps) = if (self.sees_name(0) && !is_special) || is_function {
+            (None, vec![self.named_step()?])
+        } else {
+            (Some(self.primary()?), Vec::new())
+        };
+        loop {
+            let at = self.span();
+            if self.at(".") && !self.sees(1, "*") {
+                self.advance();
+                steps.push(self.named_step()?);
+            } else if self.at("[") {
+                steps.push(Step::Index(
+                    self.within("[", "]", |parser| parser.separated(",", Self::expr))?,
+                    self.since(at),
+                ));
+            } else if !steps.is_empty() && self.eat("?") {
+                steps.push(Step::Dynamic);
+            } else {
+                break;
+            }
+            self.lengthen_chain()?;
+        }
+        match head {
+            Some(head) if steps.is_empty() => Ok(head),
+            head => Ok(self.node(start, ExprKind::Path(head.map(Box::new), steps))),
+        }
+    }
+
+    fn named_step(&mut self) -> Parsed<Step> {
+        let name = self.word()?;
+        if !self.eat("(") {
+            return Ok(Step::Property(name));
+        }
+        let distinct = self.choose(&[("distinct", true), ("all", false)]).unwrap_or(false);
+        let arguments = if self.at(")") { Vec::new() } else { self.separated(",", Self::argument)? };
+        self.expect(")")?;
+        Ok(Step::Call(Call { span: self.since(name.span), name, distinct, arguments }))
+    }
+
+    fn primary(&mut self) -> Parsed<Expr> {
+        let token = self.peek(0);
+        let kind = if token.kind == Kind::Number || (self.at_any(&["-", "+"]) && self.peek(1).kind == Kind::Number) {
+            self.number()?
+        } else if token.kind == Kind::String {
+            ExprKind::Literal(literal::unquote(self.advance().text).into(), Type::String)
+        } else if let Some(flag) = self.choose(&[("true", true), ("false", false)]) {
+            ExprKind::Literal(flag.into(), Type::Bool)
+        } else if self.eat("null") {
+            ExprKind::Literal(Value::Null, Type::Null)
+        } else if self.at_subquery() {
+            return self.subquery_expr();
+        } else if self.at("(") {
+            self.within("(", ")", Self::expr)?.kind
+        } else {
+            self.compound()?
+        };
+        Ok(self.node(token.span, kind))
+    }
+
+    fn compound(&mut self) -> Parsed<ExprKind> {
+        if self.at("{") {
+            self.list("{", "}", Self::expr).map(ExprKind::Array)
+        } else if self.eat("?") {
+            self.parameter()
+        } else if self.eat("exists") {
+            self.subquery().map(ExprKind::Exists)
+        } else if self.eat("case") {
+            self.case()
+        } else if self.eat("cast") {
+            self.within("(", ")", Self::cast)
+        } else if self.eat("instanceof") {
+            self.within("(", ")", Self::instance_of)
+        } else if self.eat("new") {
+            self.construction()
+        } else {
+            Err(self.expected("an expression"))
+        }
+    }
+
+    fn number(&mut self) -> Parsed<ExprKind> {
+        let negative = self.choose(&[("-", true), ("+", false)]).unwrap_or(false);
+        let token = self.advance();
+        let number = literal::number(token.text, negative);
+        let (value, ty) =
+            number.ok_or_else(|| syntax(token.span, format!("`{}` does not fit in a long", token.text)))?;
+        Ok(ExprKind::Literal(value, ty))
+    }
+
+    /// After `?`: nothing, `:name`, `:name:type` or `::type`.
+    fn parameter(&mut self) -> Parsed<ExprKind> {
+        let (mut name, mut ty) = (None, None);
+        if self.at(":") && (self.sees(1, ":") || matches!(self.peek(1).kind, Kind::Word | Kind::BackQuoted)) {
+            self.advance();
+            if !self.at(":") {
+                let parts = self.separated("/", |parser| Ok(parser.name()?.text))?;
+                name = Some(parts.join("/"));
+            }
+            ty = self.after(":", Self::type_name)?;
+        }
+        let position = self.parameters;
+        self.parameters += usize::from(name.is_none());
+        Ok(ExprKind::Parameter { position, name, ty })
+    }
+
+    fn at_subquery(&self) -> bool {
+        self.at_all(&["(", "select"])
+    }
+
+    fn subquery_expr(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        let kind = ExprKind::Subquery(self.subquery()?);
+        Ok(self.node(start, kind))
+    }
+
+    fn case(&mut self) -> Parsed<ExprKind> {
+        let subject = if self.at("when") { None } else { Some(Box::new(self.expr()?)) };
+        let mut arms = Vec::new();
+        while arms.is_empty() || self.at("when") {
+            arms.push((self.within("when", "then", Self::expr)?, self.expr()?));
+        }
+        let otherwise = self.after("else", Self::expr)?.map(Box::new);
+        self.expect("end")?;
+        Ok(ExprKind::Case { subject, arms, otherwise })
+    }
+
+    fn cast(&mut self) -> Parsed<ExprKind> {
+        let value = Box::new(self.expr()?);
+        if !self.eat("as") {
+            self.expect(",")?;
+        }
+        let ty = Box::new(self.type_name()?);
+        let format = self.after(",", |parser| {
+            parser.expect("dateformat")?;
+            parser.expect(":")?;
+            parser.expr().map(Box::new)
+        })?;
+        Ok(ExprKind::Cast { value, ty, format })
+    }
+
+    fn instance_of(&mut self) -> Parsed<ExprKind> {
+        let value = Box::new(self.expr()?);
+        self.expect(",")?;
+        Ok(ExprKind::InstanceOf(value, self.separated(",", Self::type_name)?))
+    }
+
+    /// After `new`.
+    fn construction(&mut self) -> Parsed<ExprKind> {
+        if self.at("{") {
+            return self.list("{", "}", Self::struct_field).map(ExprKind::Struct);
+        }
+        let mut ty = Box::new(self.type_name()?);
+        if self.at("(") {
+            return Ok(ExprKind::NewObject(ty.name, self.list("(", ")", Self::expr)?));
+        }
+        let mut sizes = Vec::new();
+        while self.at("[") && ty.dimensions < 2 {
+            sizes.push(self.within("[", "]", Self::expr)?);
+            ty.dimensions += 1;
+        }
+        let items = match sizes.is_empty() {
+            true if ty.dimensions > 0 && self.at("{") => Some(Box::new(self.primary()?)),
+            true => return Err(self.expected("the size or the items of the array")),
+            false => None,
+        };
+        Ok(ExprKind::NewArray { ty, sizes, items })
+    }
+
+    fn struct_field(&mut self) -> Parsed<(Name, Expr)> {
+        let start = self.position;
+        let name = self.dotted_name()?;
+        if !self.eat("=") {
+            self.position = start;
+        }
+        Ok((name, self.expr()?))
+    }
+
+    pub(super) fn type_name(&mut self) -> Parsed<TypeName> {
+        let name = if self.at("null") { self.word()? } else { self.dotted_name()? };
+        let parameters =
+            if self.at("<") { self.nested(|parser| parser.list("<", ">", Self::type_name))? } else { Vec::new() };
+        let (mut dimensions, mut primitive) = (0, false);
+        loop {
+            if self.eat_all(&["[", "primitive", "]"]) {
+                primitive = true;
+            } else if !self.eat_all(&["[", "]"]) {
+                return Ok(TypeName { name, parameters, dimensions, primitive });
+            }
+            dimensions += 1;
+            if dimensions > super::MAX_NESTING {
+                return Err(syntax(self.since(name.span), "this array has too many dimensions"));
+            }
+        }
+    }
+
+    pub(super) fn arguments(&mut self) -> Parsed<Vec<Expr>> {
+        self.list("(", ")", Self::argument)
+    }
+
+    /// An argument of a function, window, observer or crontab.
+    fn argument(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        let kind = if let Some(parameters) = self.lambda_parameters()? {
+            ExprKind::Lambda(parameters, Box::new(self.expr()?))
+        } else if self.sees_name(0) && self.sees(1, ":") {
+            let name = self.name()?;
+            self.advance();
+            ExprKind::Named(name, self.named_values()?)
+        } else if self.at("[") {
+            ExprKind::Choices(self.within("[", "]", |parser| parser.separated(",", Self::positional_argument))?)
+        } else {
+            return self.positional_argument();
+        };
+        Ok(self.node(start, kind))
+    }
+
+    fn named_values(&mut self) -> Parsed<Vec<Expr>> {
+        if self.at_tuple() { self.list("(", ")", Self::expr) } else { Ok(vec![self.positional_argument()?]) }
+    }
+
+    /// Whether the parentheses that come next are empty or hold a comma of their own.
+    pub(super) fn at_tuple(&self) -> bool {
+        if !self.at("(") || self.at_subquery() {
+            return false;
+        }
+        let mut depth = 0;
+        for token in &self.tokens[self.position..] {
+            match token.text {
+                "(" | "[" | "{" => depth += 1,
+                ")" | "]" | "}" if depth > 1 => depth -= 1,
+                "," if depth == 1 => return true,
+                ")" | "]" | "}" | ";" => break,
+                _ => {}
+            }
+        }
+        self.sees(1, ")")
+    }
+
+    fn positional_argument(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        if self.eat_all(&["*", "/"]) {
+            let kind = ExprKind::Frequency(Box::new(self.expr()?));
+            return Ok(self.node(start, kind));
+        }
+        let value = self.expr_or_wildcard()?;
+        let kind = if let Some(descending) = self.choose(&[("desc", true), ("asc", false)]) {
+            ExprKind::Ordered { key: Box::new(value), descending }
+        } else if self.eat(":") {
+            ExprKind::Range(Box::new(value), Box::new(self.expr()?))
+        } else if self.eat("last") {
+            ExprKind::LastOf(Box::new(value))
+        } else if self.eat("weekday") {
+            ExprKind::NearestWeekday(Box::new(value))
+        } else {
+            return self.period_from(value);
+        };
+        Ok(self.node(start, kind))
+    }
+
+    pub(super) fn expr_or_wildcard(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        let kind = if self.eat("*") {
+            ExprKind::Wildcard
+        } else if self.sees_name(0) && self.sees(1, ".") && self.sees(2, "*") {
+            let name = self.name()?;
+            self.position += 2;
+            ExprKind::StreamWildcard(name)
+        } else {
+            return self.expr();
+        };
+        Ok(self.node(start, kind))
+    }
+
+    /// `x =>` or `(x, y) =>`, if one comes next.
+    pub(super) fn lambda_parameters(&mut self) -> Parsed<Option<Vec<Name>>> {
+        let mut length = 1;
+        if self.at("(") {
+            while self.sees_name(length) || self.sees(length, ",") {
+                length += 1;
+            }
+            length += 1;
+        }
+        if !self.sees(length, "=>") && !self.sees(length, "->") {
+            return Ok(None);
+        }
+        let parameters = if self.at("(") { self.list("(", ")", Self::name)? } else { vec![self.name()?] };
+        self.advance();
+        Ok(Some(parameters))
+    }
+
+    pub(super) fn sees_unit(&self, ahead: usize) -> bool {
+        UNITS.iter().any(|(words, _)| words.iter().any(|word| self.sees(ahead, word)))
+    }
+
+    fn unit(&mut self) -> Option<TimeUnit> {
+        let &(_, unit) = UNITS.iter().find(|(words, _)| self.at_any(words))?;
+        self.advance();
+        Some(unit)
+    }
+
+    pub(super) fn period(&mut self) -> Parsed<Expr> {
+        let amount = self.path()?;
+        let period = self.period_from(amount)?;
+        if matches!(period.kind, ExprKind::Period(_)) { Ok(period) } else { Err(self.expected("a unit of time")) }
+    }
+
+    /// The period that starts with this amount, or if no unit follows the amount itself.
+    pub(super) fn period_from(&mut self, amount: Expr) -> Parsed<Expr> {
+        let start = amount.span;
+        let Some(mut unit) = self.unit() else { return Ok(amount) };
+        let mut parts = vec![(amount, unit)];
+        while self.peek(0).kind == Kind::Number || self.at("?") || self.sees_name(0) {
+            let before = (self.position, self.parameters);
+            let Some((amount, next)) = self.path().ok().and_then(|amount| Some((amount, self.unit()?))) else {
+                (self.position, self.parameters) = before;
+                break;
+            };
+            if next <= unit {
+                return Err(syntax(
+                    self.since(amount.span),
+                    "the units of a period go from longest to shortest, each once",
+                ));
+            }
+            unit = next;
+            parts.push((amount, unit));
+        }
+        Ok(self.node(start, ExprKind::Period(parts)))
+    }
+}

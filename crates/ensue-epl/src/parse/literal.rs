@@ -1,0 +1,46 @@
+//! The values of number and string tokens.
+
+use ensue_model::{Type, Value};
+
+/// `None` if the number is too large for its type.
+pub fn number(text: &str, negative: bool) -> Option<(Value, Type)> {
+    let text = text.to_ascii_lowercase();
+    let sign = if negative { "-" } else { "" };
+    let is_hexadecimal = text.starts_with("0x");
+    if !is_hexadecimal {
+        if let Some(digits) = text.strip_suffix('f') {
+            return Some((Value::Float(format!("{sign}{digits}").parse().ok()?), Type::Float));
+        }
+        if text.contains(['.', 'e', 'd']) {
+            return Some((Value::Double(format!("{sign}{}", text.trim_end_matches('d')).parse().ok()?), Type::Double));
+        }
+    }
+    let digits = format!("{sign}{}", text.trim_start_matches("0x").trim_end_matches('l'));
+    let number = i64::from_str_radix(&digits, if is_hexadecimal { 16 } else { 10 }).ok()?;
+    let is_long = text.ends_with('l') || i32::try_from(number).is_err();
+    Some((Value::Int(number), if is_long { Type::Long } else { Type::Int }))
+}
+
+/// The text between a token's quotes. A backslash that starts no escape stays, as regular expressions need.
+pub fn unquote(token: &str) -> String {
+    // `\u` escapes are UTF-16 units, and a pair of them may make one character.
+    let mut units = Vec::with_capacity(token.len());
+    let mut rest = &token[1..token.len() - 1];
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        units.extend(plain.encode_utf16());
+        let (unit, length) = match escape.as_bytes().first() {
+            Some(b'n') => (b'\n'.into(), 1),
+            Some(b't') => (b'\t'.into(), 1),
+            Some(b'r') => (b'\r'.into(), 1),
+            Some(b'b') => (8, 1),
+            Some(b'f') => (12, 1),
+            Some(&itself @ (b'\\' | b'\'' | b'"' | b'`')) => (itself.into(), 1),
+            Some(b'u') if let Some(Ok(unit)) = escape.get(1..5).map(|hex| u16::from_str_radix(hex, 16)) => (unit, 5),
+            _ => (b'\\'.into(), 0),
+        };
+        units.push(unit);
+        rest = &escape[length..];
+    }
+    units.extend(rest.encode_utf16());
+    String::from_utf16_lossy(&units)
+}
