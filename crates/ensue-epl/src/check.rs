@@ -1,19 +1,214 @@
-//! From a tree to a plan.
+//! From a tree to a plan: resolves names, gives types, and refuses what Esper refuses.
+//!
+//! Statements are checked in order, each seeing what those before it declared. A name whose own statement failed is
+//! remembered as broken, and using it fails without a second message.
 
-use ensue_model::{Diagnostic, Span, plan};
+mod aggregate;
+mod annotation;
+mod call;
+mod columns;
+mod context;
+mod derived;
+mod errors;
+mod expr;
+mod growth;
+mod held;
+mod insert;
+mod names;
+mod neighbour;
+mod output;
+mod path;
+mod pattern;
+mod projection;
+mod recognize;
+mod schema;
+mod scope;
+mod select;
+mod source;
+mod store;
+mod subquery;
+mod time;
+mod trigger;
+mod update;
+mod window;
 
-use crate::{Catalog, Compiled, Parameters, parse};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::mem::take;
+use std::sync::Arc;
 
-pub fn module(_: &Catalog, _: &str, text: &str, _: &Parameters) -> Result<Compiled, Vec<Diagnostic>> {
-    Err(refusal(text))
+use annotation::Settings;
+use ensue_model::plan::{self, Body};
+use ensue_model::{Calendar, Diagnostic, Schema, Span};
+use errors::{Checked, invalid};
+
+use crate::declaration::{Context, Declaration, Declarations};
+use crate::{Catalog, Compiled, Parameters, ast, parse};
+
+/// After so many errors, the rest of a module is not checked.
+const MOST_ERRORS: usize = 100;
+
+pub fn module(catalog: &Catalog, name: &str, text: &str, parameters: &Parameters) -> Result<Compiled, Vec<Diagnostic>> {
+    let (module, errors) = parse::module(text);
+    let mut checker = Checker::new(catalog, name, &module, parameters);
+    let statements = checker.statements(errors)?;
+    let Checker { deployment, declared, needs, warnings, .. } = checker;
+    Ok(Compiled { plan: plan::Module { statements }, warnings, deployment, declarations: declared, needs })
 }
 
-pub fn query(_: &Catalog, text: &str, _: &Parameters) -> Result<plan::Statement, Vec<Diagnostic>> {
-    Err(refusal(text))
+pub fn query(catalog: &Catalog, text: &str, parameters: &Parameters) -> Result<plan::Statement, Vec<Diagnostic>> {
+    let (module, errors) = parse::module(text);
+    let mut checker = Checker { is_query: true, ..Checker::new(catalog, "", &module, parameters) };
+    let mut statements = checker.statements(errors)?;
+    match statements.pop() {
+        Some(query) if statements.is_empty() => Ok(query),
+        last => Err(invalid(last.map_or_else(Span::default, |last| last.span), "a query is exactly one statement").0),
+    }
 }
 
-fn refusal(text: &str) -> Vec<Diagnostic> {
-    let (_, mut errors) = parse::module(text);
-    errors.push(Diagnostic::error("unsupported", Span::default(), "statements are parsed, but not yet checked"));
-    errors
+struct Checker<'a> {
+    catalog: &'a Catalog,
+    calendar: &'a Calendar,
+    parameters: &'a Parameters,
+    module: &'a ast::Module,
+    deployment: Arc<str>,
+    /// Whether the text is a fire-and-forget query.
+    is_query: bool,
+    /// What this module has declared so far, by name and in order.
+    local: Declarations,
+    declared: Vec<Arc<Declaration>>,
+    broken: HashSet<&'a str>,
+    needs: BTreeSet<Arc<str>>,
+    /// How often each statement name has been asked for.
+    names: HashMap<String, usize>,
+    warnings: Vec<Diagnostic>,
+    statement: Statement,
+}
+
+/// What is gathered while one statement is checked.
+#[derive(Default)]
+struct Statement {
+    span: Span,
+    settings: Settings,
+    context: Option<Arc<Context>>,
+    definitions: HashMap<String, Arc<ast::Definition>>,
+    subqueries: Vec<plan::Subquery>,
+    /// Those of the innermost projection or window.
+    aggregates: aggregate::Aggregates,
+    /// The streams that its filters read.
+    streams: Vec<Schema>,
+    /// Each source that an expression has read, in order: see [`Checker::source_of`].
+    sources_read: Vec<scope::Binding>,
+    depth: usize,
+    nodes: usize,
+}
+
+/// A statement's body, and the schema of its output.
+type Planned = (Body, Option<Schema>);
+
+impl<'a> Checker<'a> {
+    fn new(catalog: &'a Catalog, deployment: &str, module: &'a ast::Module, parameters: &'a Parameters) -> Self {
+        Self {
+            catalog,
+            calendar: &catalog.calendar,
+            parameters,
+            module,
+            deployment: deployment.into(),
+            is_query: false,
+            local: Declarations::default(),
+            declared: Vec::new(),
+            broken: HashSet::new(),
+            needs: BTreeSet::new(),
+            names: HashMap::new(),
+            warnings: Vec::new(),
+            statement: Statement::default(),
+        }
+    }
+
+    fn statements(&mut self, mut errors: Vec<Diagnostic>) -> Result<Vec<plan::Statement>, Vec<Diagnostic>> {
+        let mut statements = Vec::with_capacity(self.module.statements.len());
+        for (position, entry) in self.module.statements.iter().enumerate() {
+            if errors.len() >= MOST_ERRORS {
+                break;
+            }
+            match entry.statement.as_ref().map(|statement| self.statement(statement, position)) {
+                Some(Ok(statement)) => statements.push(statement),
+                failure => {
+                    errors.extend(failure.and_then(Result::err).into_iter().flat_map(|failure| failure.0));
+                    self.broken.extend(entry.declares.iter().map(String::as_str));
+                }
+            }
+        }
+        if errors.is_empty() {
+            return Ok(statements);
+        }
+        // A declared expression is checked at each use, and may have the same mistake each time.
+        errors.sort_by_key(|error| (error.span.start, error.span.end));
+        errors.dedup();
+        errors.truncate(MOST_ERRORS);
+        Err(errors)
+    }
+
+    fn statement(&mut self, statement: &ast::Statement, position: usize) -> Checked<plan::Statement> {
+        self.statement = Statement {
+            span: statement.span,
+            settings: Settings::read(&statement.annotations)?,
+            ..Statement::default()
+        };
+        for definition in &statement.definitions {
+            self.define_locally(definition)?;
+        }
+        self.statement.context = statement.context.as_ref().map(|name| self.context_named(name)).transpose()?;
+        let (body, output) = self.body(statement)?;
+        self.require_partitioned_stream(statement, &body)?;
+        let Statement { settings, context, subqueries, .. } = take(&mut self.statement);
+        Ok(plan::Statement {
+            named: settings.name.is_some(),
+            name: self.unique_name(settings.name.unwrap_or_else(|| format!("stmt-{position}"))),
+            span: statement.span,
+            priority: settings.priority.unwrap_or(settings.drops.into()),
+            drops: settings.drops,
+            context: context.map(|context| context.name.clone()),
+            output,
+            subqueries,
+            body,
+        })
+    }
+
+    /// A name that is taken gets a number, as in Esper.
+    fn unique_name(&mut self, wanted: String) -> String {
+        let mut name = wanted.clone();
+        while self.names.contains_key(&name) {
+            let count = self.names.entry(wanted.clone()).or_default();
+            *count += 1;
+            name = format!("{wanted}-{count}");
+        }
+        self.names.insert(name.clone(), 0);
+        name
+    }
+
+    fn body(&mut self, statement: &ast::Statement) -> Checked<Planned> {
+        use ast::Body::*;
+        let is_only_a_query = matches!(statement.body, Values { .. } | On { trigger: None, .. });
+        if is_only_a_query && !self.is_query {
+            let help = "run it as a query, or give it a trigger with `on`";
+            return Err(invalid(statement.span, "this is a fire-and-forget query, which cannot be deployed").help(help));
+        }
+        if self.is_query && !is_only_a_query && !matches!(statement.body, Select(_)) {
+            return Err(invalid(statement.span, "a query is a `select`, `insert`, `update` or `delete`"));
+        }
+        match &statement.body {
+            Select(select) => self.select(select),
+            Schema(schema) => self.create_schema(schema),
+            Variant { name, members } => self.create_variant(name, members),
+            Window(window) => self.create_window(window),
+            Table { name, columns } => self.create_table(name, columns),
+            Index { name, store, unique, columns } => self.create_index(name, store, *unique, columns),
+            Variable { name, ty, constant, initial } => self.create_variable(name, ty, *constant, initial.as_ref()),
+            Context { name, levels } => self.create_context(name, levels),
+            Definition(definition) => self.create_definition(definition),
+            On { trigger, action } => self.on(trigger.as_ref(), action),
+            Rewrite { stream, assignments, condition } => self.rewrite(stream, assignments, condition.as_ref()),
+            Values { insert, rows } => self.insert_values(insert, rows),
+        }
+    }
 }

@@ -61,6 +61,9 @@ pub struct Table {
 #[derive(Clone, Debug)]
 pub struct Context {
     pub name: plan::Name,
+    pub is_nested: bool,
+    /// Whether its partitions end.
+    pub ends: bool,
     pub levels: Vec<Level>,
 }
 
@@ -71,8 +74,6 @@ pub struct Level {
     pub properties: Vec<(String, Expr)>,
     /// The streams that it divides, one of which each statement in it must read.
     pub streams: Vec<Schema>,
-    /// Whether its partitions end.
-    pub ends: bool,
 }
 
 /// Two things may share a name only if they are in different namespaces.
@@ -98,6 +99,18 @@ impl Object {
             Self::Context(_) => Namespace::Context,
             Self::Definition(_) => Namespace::Definition,
             Self::Index => Namespace::Index,
+        }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Stream { .. } => "an event type",
+            Self::Window { .. } => "a named window",
+            Self::Table(_) => "a table",
+            Self::Variable { .. } => "a variable",
+            Self::Context(_) => "a context",
+            Self::Definition(_) => "an expression",
+            Self::Index => "an index",
         }
     }
 
@@ -148,5 +161,13 @@ impl Declarations {
         if namesakes.is_empty() {
             names.remove(&declaration.name);
         }
+    }
+}
+
+impl Table {
+    /// The column's place among the aggregates, if it is one.
+    pub fn aggregate(&self, column: &str) -> Option<usize> {
+        let slot = self.plan.schema.slot(column)?;
+        self.plan.aggregates.iter().position(|aggregate| aggregate.slot == slot)
     }
 }

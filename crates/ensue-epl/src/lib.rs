@@ -14,8 +14,6 @@
 //! assert_eq!(mistakes[0].help.as_deref(), Some("did you mean `price`?"));
 //! ```
 
-#![allow(dead_code, reason = "the checker that reads the tree is still to come")]
-
 mod ast;
 mod catalog;
 mod check;

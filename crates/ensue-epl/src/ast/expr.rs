@@ -178,3 +178,8 @@ impl Expr {
         if let ExprKind::Literal(value, _) = &self.kind { value.as_str() } else { None }
     }
 }
+
+/// The subquery of `in (select …)` or `= any (select …)`.
+pub fn lone_subquery(items: &[Expr]) -> Option<&Select> {
+    if let [Expr { kind: ExprKind::Subquery(select), .. }] = items { Some(select) } else { None }
+}

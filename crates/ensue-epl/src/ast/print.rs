@@ -93,6 +93,11 @@ impl Display for Expr {
         let operand = |expr| Operand(expr, level);
         let not = |negated: &bool| if *negated { "not " } else { "" };
         match &self.kind {
+            ExprKind::In { items, .. } | ExprKind::Quantified { items, .. }
+                if let Some(select) = super::lone_subquery(items) =>
+            {
+                subquery(f, select)
+            }
             ExprKind::Literal(Value::Text(text), _) => write!(f, "\"{}\"", text.as_str()),
             ExprKind::Literal(value, Type::Float) => write!(f, "{}f", java_text(value)),
             ExprKind::Literal(value, _) => f.write_str(&java_text(value)),
@@ -152,7 +157,9 @@ impl Display for Expr {
             ExprKind::Subquery(select) | ExprKind::Exists(select) => subquery(f, select),
             ExprKind::Wildcard => f.write_str("*"),
             ExprKind::StreamWildcard(stream) => write!(f, "{}.*", stream.text),
-            ExprKind::Lambda(..) => Ok(()),
+            ExprKind::Lambda(parameters, body) => {
+                write!(f, "({})=>{body}", Joined(parameters.iter().map(|parameter| &parameter.text), ","))
+            }
             ExprKind::Named(name, values) if values.len() == 1 => write!(f, "{}:{}", name.text, values[0]),
             ExprKind::Named(name, values) => write!(f, "{}:({})", name.text, commas(values)),
             ExprKind::Ordered { key, descending } => write!(f, "{key}{}", if *descending { " desc" } else { "" }),
@@ -185,6 +192,9 @@ fn path(f: &mut Formatter<'_>, head: Option<&Expr>, steps: &[Step]) -> Result {
         match step {
             Step::Property(name) if is_first && name.is("current_timestamp") => f.write_str("current_timestamp()")?,
             Step::Property(name) => write!(f, "{dot}{}", name.text)?,
+            Step::Call(call) if is_first && call.name.is("prev") && call.arguments.len() == 1 => {
+                write!(f, "prev(1,{})", call.arguments[0])?
+            }
             Step::Call(call) if is_first && AGGREGATES.iter().chain(KEYWORDS).any(|name| call.name.is(name)) => {
                 let distinct = if call.distinct { "distinct " } else { "" };
                 write!(f, "{}({distinct}{})", call.name.text.to_lowercase(), commas(&call.arguments))?;

@@ -1,0 +1,119 @@
+//! The annotations of a statement.
+
+use ensue_model::Span;
+
+use super::errors::{Checked, bad_arguments, duplicate, error, invalid, unknown, unsupported};
+use crate::ast::{Annotation, ExprKind, Name};
+use crate::declaration::Visibility;
+
+/// Annotations that describe a statement, or tune parts of Esper that have no counterpart and change no result.
+const INERT: &[&str] = &["Description", "Tag", "Audit", "NoLock", "BusEventType", "EventRepresentation", "JsonSchema"];
+const ACTIVE: &[&str] = &["Name", "Priority", "Drop", "Hint", "IterableUnbound", "Public", "Protected", "Private"];
+
+/// Each with whether it takes a value.
+const HINTS: &[(&str, bool)] = &[
+    ("reclaim_group_aged", true),
+    ("reclaim_group_freq", true),
+    ("disable_outputlimit_opt", false),
+    ("disable_whereexpr_moveto_filter", false),
+    ("iterate_only", false),
+    ("silent_delete", false),
+    // The rest steer Esper's planner, and change no result.
+    ("enable_outputlimit_opt", false),
+    ("disable_reclaim_group", false),
+    ("enable_window_subquery_indexshare", false),
+    ("disable_window_subquery_indexshare", false),
+    ("set_noindex", false),
+    ("force_nested_iter", false),
+    ("prefer_merge_join", false),
+    ("disable_unique_implicit_idx", false),
+    ("max_filter_width", true),
+    ("index", true),
+    ("exclude_plan", true),
+    ("filterindex", true),
+];
+
+#[derive(Default)]
+pub struct Settings {
+    pub name: Option<String>,
+    pub priority: Option<i32>,
+    pub drops: bool,
+    pub iterable_unbound: bool,
+    pub visibility: Visibility,
+    /// Each hint's value, placed at its annotation.
+    hints: Vec<(&'static str, Name)>,
+}
+
+impl Settings {
+    pub fn read(annotations: &[Annotation]) -> Checked<Self> {
+        let (mut settings, mut visibility) = (Self::default(), None);
+        for annotation in annotations {
+            let Annotation { name, .. } = annotation;
+            let simple = name.text.rsplit('.').next().unwrap_or_default();
+            let known = ACTIVE.iter().chain(INERT).copied();
+            let found = known.clone().find(|known| known.eq_ignore_ascii_case(simple));
+            let mut restrict = |to| match visibility.replace(to) {
+                Some(earlier) if earlier != to => Err(invalid(name.span, "a statement has only one visibility")),
+                _ => Ok(()),
+            };
+            match found.ok_or_else(|| unknown("unknown-annotation", "annotation", name, known))? {
+                "Name" if settings.name.is_some() => return Err(duplicate("an annotation", name)),
+                "Name" => settings.name = Some(text(annotation)?.0.trim().to_owned()),
+                "Priority" => settings.priority = Some(priority(annotation)?),
+                "Drop" => settings.drops = true,
+                "Hint" => settings.read_hints(annotation)?,
+                "IterableUnbound" => settings.iterable_unbound = true,
+                "Public" => restrict(Visibility::Public)?,
+                "Protected" => restrict(Visibility::Protected)?,
+                "Private" => restrict(Visibility::Private)?,
+                "Description" => drop(text(annotation)?),
+                "EventRepresentation" if text(annotation).is_ok_and(|(kind, _)| kind.eq_ignore_ascii_case("avro")) => {
+                    return Err(unsupported(name.span, "Avro events are not supported", "leave the annotation out"));
+                }
+                _ => {}
+            }
+        }
+        Ok(Self { visibility: visibility.unwrap_or_default(), ..settings })
+    }
+
+    fn read_hints(&mut self, annotation: &Annotation) -> Checked<()> {
+        let (hints, span) = text(annotation)?;
+        let mut depth = 0;
+        let is_separator = |character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            character == ',' && depth == 0
+        };
+        for hint in hints.split(is_separator).map(str::trim).filter(|hint| !hint.is_empty()) {
+            let (name, value) =
+                hint.split_once(['=', '(']).map_or((hint, ""), |(name, value)| (name.trim(), value.trim()));
+            let Some(&(name, takes_value)) = HINTS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+                let unknown = error("unknown-hint", span, format!("there is no hint named `{name}`"));
+                return Err(unknown.suggest(name, HINTS.iter().map(|(known, _)| *known)));
+            };
+            if takes_value == value.is_empty() {
+                return Err(bad_arguments(
+                    span,
+                    format!("the hint `{name}` takes {} value", if takes_value { "a" } else { "no" }),
+                ));
+            }
+            self.hints.push((name, Name { text: value.to_owned(), span }));
+        }
+        Ok(())
+    }
+
+    pub fn hint(&self, name: &str) -> Option<&Name> {
+        self.hints.iter().find(|(given, _)| *given == name).map(|(_, value)| value)
+    }
+}
+
+fn text(annotation: &Annotation) -> Checked<(&str, Span)> {
+    let value = annotation.attribute("value").and_then(|value| Some((value.as_text()?, value.span)));
+    value.ok_or_else(|| bad_arguments(annotation.name.span, format!("`@{}` takes a string", annotation.name.text)))
+}
+
+fn priority(annotation: &Annotation) -> Checked<i32> {
+    match annotation.attribute("value").map(|value| &value.kind) {
+        Some(ExprKind::Literal(value, _)) if let Some(Ok(priority)) = value.as_int().map(i32::try_from) => Ok(priority),
+        _ => Err(bad_arguments(annotation.name.span, "`@Priority` takes an int")),
+    }
+}

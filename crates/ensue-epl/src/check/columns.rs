@@ -1,0 +1,106 @@
+//! The columns of a select list, and the row that they make.
+
+use ensue_model::plan::Expr;
+use ensue_model::{Field, Schema, Span};
+
+use super::Checker;
+use super::errors::{Checked, Errors, all, invalid, require_distinct};
+use super::scope::{Scope, member, new_row};
+use super::subquery::as_list;
+use crate::ast::{self, Column, ExprKind, Name};
+
+#[derive(Default)]
+pub struct Selection {
+    /// The event whose properties come first: `*`, or `stream.*` with no alias.
+    pub base: Option<(Expr, Span)>,
+    pub columns: Vec<(Name, Expr)>,
+    pub has_wildcard: bool,
+}
+
+impl Checker<'_> {
+    pub(super) fn selection(&mut self, columns: &[Column], scope: &Scope) -> Checked<Selection> {
+        let mut selection = Selection::default();
+        all(columns.iter().map(|column| self.add_column(&mut selection, column, scope)))?;
+        Ok(selection)
+    }
+
+    pub(super) fn add_column(&mut self, selection: &mut Selection, column: &Column, scope: &Scope) -> Checked<()> {
+        let Column { value: written, alias, as_events } = column;
+        let is_wildcard = matches!(written.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_));
+        selection.has_wildcard |= is_wildcard;
+        if matches!(written.kind, ExprKind::Wildcard) && scope.rows().len() != 1 {
+            for (index, row) in scope.rows().into_iter().enumerate() {
+                let text = row.name.clone().unwrap_or_else(|| format!("stream_{index}"));
+                selection.columns.push((Name { text, span: written.span }, self.bound(row, written.span, scope)?));
+            }
+            return Ok(());
+        }
+        let transposed = written.as_call().filter(|call| call.name.is("transpose") && call.arguments.len() == 1);
+        let subqueries = self.statement.subqueries.len();
+        let value = self.event_or_value(transposed.map_or(written, |call| &call.arguments[0]), scope)?;
+        let value = if *as_events && value.ty.schema().is_some() { as_list(value) } else { value };
+        if alias.is_none() && (is_wildcard || transposed.is_some()) {
+            if value.ty.schema().is_none() {
+                return Err(invalid(
+                    written.span,
+                    format!("only an event can be transposed, but this is {}", value.ty),
+                ));
+            }
+            let second = selection
+                .base
+                .replace((value, written.span))
+                .map(|_| invalid(written.span, "only one event can be selected whole"));
+            return second.map_or(Ok(()), |error| Err(error.help("give this one a name with `as`")));
+        }
+        let name = alias.clone().unwrap_or_else(|| Name { text: column_name(written, subqueries), span: written.span });
+        selection.columns.push((name, value));
+        Ok(())
+    }
+}
+
+/// A subquery that selects `*` is named after its number in the statement.
+fn column_name(value: &ast::Expr, earlier_subqueries: usize) -> String {
+    match value.to_string() {
+        name if name == "subselect_1" && value.as_name().is_none() => format!("subselect_{}", earlier_subqueries + 1),
+        name => name,
+    }
+}
+
+/// Each property of an event, by name.
+pub fn members(event: &Expr) -> Vec<(String, Expr)> {
+    let Some(schema) = event.ty.schema() else { return Vec::new() };
+    let named = |(slot, field): (usize, &Field)| (field.name.clone(), member(event.clone(), schema, slot));
+    schema.fields.iter().enumerate().map(named).collect()
+}
+
+impl Selection {
+    /// The event, if nothing else is selected.
+    pub fn whole_event(&self) -> Option<(&Expr, Schema)> {
+        let (event, _) = self.base.as_ref().filter(|_| self.columns.is_empty())?;
+        Some((event, event.ty.schema()?))
+    }
+
+    /// The base's properties, then the other columns.
+    pub fn flattened(self) -> Result<Vec<(Name, Expr)>, Errors> {
+        let spread = |(event, span): &(Expr, Span)| {
+            members(event).into_iter().map(|(text, value)| (Name { text, span: *span }, value)).collect()
+        };
+        let mut columns: Vec<_> = self.base.as_ref().map(spread).unwrap_or_default();
+        columns.extend(self.columns);
+        require_distinct("a column", columns.iter().map(|(name, _)| name))?;
+        Ok(columns)
+    }
+
+    pub fn into_row(self) -> Checked<(Expr, Schema)> {
+        if let Some((event, schema)) = self.whole_event() {
+            return Ok((event.clone(), schema));
+        }
+        let (fields, values) = fields_and_values(self.flattened()?);
+        let schema = Schema::anonymous(fields);
+        Ok((new_row(schema, values), schema))
+    }
+}
+
+pub fn fields_and_values(columns: Vec<(Name, Expr)>) -> (Vec<Field>, Vec<Expr>) {
+    columns.into_iter().map(|(name, value)| (Field::new(name.text, value.ty), value)).unzip()
+}

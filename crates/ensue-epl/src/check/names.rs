@@ -1,0 +1,150 @@
+//! Declaring names, and finding what a name was declared as.
+
+use std::sync::Arc;
+
+use ensue_model::{Schema, plan};
+
+use super::Checker;
+use super::errors::{Checked, Errors, duplicate, error, invalid, unknown};
+use crate::ast::Name;
+use crate::declaration::{Context, Declaration, Namespace, Object, Visibility};
+
+impl Checker<'_> {
+    /// This module's own declaration, or else the one visible from outside. `uses` settles a tie.
+    pub(super) fn find(&mut self, namespace: Namespace, name: &Name) -> Checked<Option<Arc<Declaration>>> {
+        if let Some(own) = self.local.named(namespace, &name.text).first() {
+            return Ok(Some(own.clone()));
+        }
+        let namesakes = self.catalog.declarations.named(namespace, &name.text);
+        let mut visible: Vec<_> = namesakes.iter().filter(|declaration| self.can_see(declaration)).collect();
+        let is_preferred = |declaration: &&Arc<Declaration>| {
+            declaration.module == self.module.name
+                || declaration.module.as_ref().is_some_and(|module| self.module.uses.contains(module))
+        };
+        if visible.iter().any(is_preferred) {
+            visible.retain(is_preferred);
+        }
+        match visible[..] {
+            [] => Ok(None),
+            [found] => {
+                self.needs.insert(found.deployment.clone());
+                Ok(Some(found.clone()))
+            }
+            _ => {
+                let message = format!("several modules declare `{}`", name.text);
+                Err(error("ambiguous-name", name.span, message).help("choose one with `uses module;`"))
+            }
+        }
+    }
+
+    fn can_see(&self, declaration: &Declaration) -> bool {
+        match declaration.visibility {
+            Visibility::Public => true,
+            Visibility::Protected => declaration.module == self.module.name,
+            Visibility::Private => false,
+        }
+    }
+
+    pub(super) fn visible_names(&self, namespace: Namespace) -> impl Iterator<Item = &str> {
+        let deployed = self.catalog.declarations.all(namespace).filter(|declaration| self.can_see(declaration));
+        self.local.all(namespace).chain(deployed).map(|declaration| declaration.name.as_str())
+    }
+
+    /// No error if the name's own statement has had one.
+    pub(super) fn unless_broken(&self, name: &Name, errors: impl FnOnce() -> Errors) -> Errors {
+        if self.broken.contains(name.text.as_str()) { Errors::default() } else { errors() }
+    }
+
+    fn require(
+        &mut self,
+        namespace: Namespace,
+        code: &'static str,
+        kind: &str,
+        name: &Name,
+    ) -> Checked<Arc<Declaration>> {
+        let found = self.find(namespace, name)?;
+        found.ok_or_else(|| self.unless_broken(name, || unknown(code, kind, name, self.visible_names(namespace))))
+    }
+
+    /// A stream, named window or table.
+    pub(super) fn stream_named(&mut self, name: &Name) -> Checked<(Arc<Declaration>, Schema)> {
+        let found = self.require(Namespace::Stream, "unknown-event-type", "event type, window or table", name)?;
+        if matches!(found.object, Object::Table(_)) {
+            self.require_same_context(&found, name)?;
+        }
+        let schema = found.object.schema().ok_or_else(|| invalid(name.span, "this is not an event type"))?;
+        Ok((found, schema))
+    }
+
+    /// A named window or table that the statement changes or indexes.
+    pub(super) fn store_named(&mut self, name: &Name) -> Checked<(Arc<Declaration>, plan::Name, Schema)> {
+        let (found, schema) = self.stream_named(name)?;
+        let message = || format!("`{}` is a stream, but this needs a named window or a table", name.text);
+        let store = found.object.store().ok_or_else(|| invalid(name.span, message()))?;
+        self.require_same_context(&found, name)?;
+        Ok((found, store, schema))
+    }
+
+    pub(super) fn variable_named(&mut self, name: &Name) -> Checked<Arc<Declaration>> {
+        let found = self.require(Namespace::Variable, "unknown-variable", "variable", name)?;
+        self.require_same_context(&found, name).map(|()| found)
+    }
+
+    pub(super) fn context_named(&mut self, name: &Name) -> Checked<Arc<Context>> {
+        match &self.require(Namespace::Context, "unknown-context", "context", name)?.object {
+            Object::Context(context) => Ok(context.clone()),
+            _ => Err(invalid(name.span, "this is not a context")),
+        }
+    }
+
+    /// What exists once in each partition can be used only from that partition. A query may read them all.
+    pub(super) fn require_same_context(&self, declaration: &Declaration, name: &Name) -> Checked<()> {
+        let present = self.statement.context.as_ref().map(|context| &context.name);
+        match &declaration.context {
+            Some(home) if present != Some(home) && !(self.is_query && present.is_none()) => {
+                Err(invalid(name.span, format!("`{}` exists only within the context `{home}`", name.text)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What tells this statement's declaration from namesakes in other modules; empty if there can be none.
+    pub(super) fn owner(&self) -> String {
+        match self.statement.settings.visibility {
+            Visibility::Private => format!("deployment {}", self.deployment),
+            _ => self.module.name.clone().unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn plan_name(&self, name: &Name) -> plan::Name {
+        match self.owner() {
+            owner if owner.is_empty() => name.text.as_str().into(),
+            owner => format!("{owner}/{}", name.text).into(),
+        }
+    }
+
+    pub(super) fn declare(&mut self, name: &Name, object: Object) -> Checked<()> {
+        let namespace = object.namespace();
+        let is_partitioned = matches!(object, Object::Window { .. } | Object::Table(_) | Object::Variable { .. });
+        let declaration = Arc::new(Declaration {
+            name: name.text.clone(),
+            deployment: self.deployment.clone(),
+            module: self.module.name.clone(),
+            visibility: self.statement.settings.visibility,
+            context: self.statement.context.as_ref().filter(|_| is_partitioned).map(|context| context.name.clone()),
+            object,
+        });
+        let clashes = |other: &&Arc<Declaration>| {
+            let are_shared = declaration.visibility != Visibility::Private && other.visibility != Visibility::Private;
+            (are_shared && other.module == declaration.module)
+                || (other.input().is_some() && declaration.input().is_some())
+        };
+        let deployed = self.catalog.declarations.named(namespace, &name.text).iter().find(clashes);
+        if let Some(other) = self.local.named(namespace, &name.text).first().or(deployed) {
+            return Err(duplicate(other.object.kind(), name));
+        }
+        self.local.insert(declaration.clone());
+        self.declared.push(declaration);
+        Ok(())
+    }
+}

@@ -1,0 +1,357 @@
+//! The select list with `group by`, `having`, `order by` and `limit`, and what kind of query they make.
+//!
+//! | aggregates | `group by` | properties selected outside aggregates | a result for each |
+//! | --- | --- | --- | --- |
+//! | none | none | any | row |
+//! | some | none | none | change, for all rows together |
+//! | any | some | only its keys | group |
+//! | any | any | others, or a wildcard | row |
+
+use std::collections::BTreeSet;
+use std::mem::{replace, take};
+use std::rc::Rc;
+
+use ensue_model::plan::{self, Arithmetic, Expr, ExprKind, Grouping, Limit, Projection, SortKey, SubqueryForm};
+use ensue_model::{Schema, Span, Type, builtin};
+
+use super::Checker;
+use super::columns::Selection;
+use super::errors::{Checked, Placed, all, bad_arguments, both, invalid};
+use super::scope::{Binding, Meaning, Scope, integer};
+use crate::ast::{self, Group, Name, Step};
+
+const MOST_LEVELS: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Statement,
+    Subquery(SubqueryForm),
+}
+
+pub struct Projected {
+    pub plan: Projection,
+    pub schema: Schema,
+    pub insert: Option<plan::Insert>,
+    pub into_table: Option<plan::IntoTable>,
+}
+
+/// The keys of a rollup, which its results read from the group rather than from a row.
+pub struct Rollup {
+    /// Each as written and as checked.
+    keys: Vec<(String, String)>,
+    frames: usize,
+}
+
+/// The properties of frame 0 that expressions read, each as its path of slots. The whole row has an empty one.
+#[derive(Default)]
+struct Reads(BTreeSet<Vec<usize>>);
+
+impl Checker<'_> {
+    pub(super) fn projection(&mut self, select: &ast::Select, purpose: Purpose, scope: &Scope) -> Checked<Projected> {
+        let outer = take(&mut self.statement.aggregates);
+        let projected = self.project(select, purpose, scope);
+        let aggregates = replace(&mut self.statement.aggregates, outer).list;
+        let mut projected = projected?;
+        projected.plan.aggregates = aggregates;
+        Ok(projected)
+    }
+
+    fn project(&mut self, select: &ast::Select, purpose: Purpose, rows: &Scope) -> Checked<Projected> {
+        let (grouping, rollup) = self.grouping(&select.groups, select.span, rows)?;
+        let scope = &Scope { rollup, ..rows.aggregating() };
+        let (selection, into_table) = match &select.into_table {
+            Some(table) => self
+                .into_table(table, &select.columns, grouping.as_ref(), scope)
+                .map(|(selection, into)| (selection, Some(into))),
+            None => self.selection(&select.columns, scope).map(|selection| (selection, None)),
+        }
+        .map_or_else(|errors| (Err(errors), None), |(selection, into)| (Ok(selection), into));
+        let selected = self.statement.aggregates.list.len();
+        let having = self.condition(select.having.as_ref(), &scope.in_place("`having`"));
+        let order = self.order(select, selected, selection.is_ok(), scope);
+        let (selection, (having, order)) = both(selection, both(having, order))?;
+        let per_row = self.is_per_row(select, &selection, grouping.as_ref(), having.as_ref(), &order)?;
+        let is_aggregated = !self.statement.aggregates.list.is_empty();
+        if per_row && grouping.as_ref().is_some_and(|grouping| !grouping.levels.is_empty()) {
+            return Err(invalid(select.span, "a rollup can select only its keys and aggregates"));
+        }
+        if per_row
+            && matches!(purpose, Purpose::Subquery(_))
+            && is_aggregated
+            && !selection.has_wildcard
+            && !Reads::of(selection.columns.iter().map(|(_, value)| value))
+                .is_within(&Reads::of(grouping.iter().flat_map(|grouping| &grouping.keys)))
+        {
+            return Err(invalid(
+                select.span,
+                "a subquery that aggregates can select only aggregates and `group by` keys",
+            ));
+        }
+        let (result, schema, insert) = self.result(select, selection, purpose)?;
+        let limit = select.limit.as_ref().map(|(count, offset)| self.limit(count, offset.as_ref())).transpose()?;
+        let plan = Projection {
+            result,
+            aggregates: Vec::new(),
+            grouping,
+            per_row,
+            having,
+            distinct: select.distinct,
+            order,
+            limit,
+        };
+        Ok(Projected { plan, schema, insert, into_table })
+    }
+
+    fn result(
+        &mut self,
+        select: &ast::Select,
+        mut selection: Selection,
+        purpose: Purpose,
+    ) -> Checked<(Expr, Schema, Option<plan::Insert>)> {
+        if let Some(insert) = &select.insert {
+            return self.insert(insert, selection).map(|(row, schema, insert)| (row, schema, Some(insert)));
+        }
+        match (purpose, &selection.base, selection.columns.len()) {
+            (Purpose::Subquery(_), None, 1) => Ok((selection.columns.remove(0).1, Schema::anonymous(Vec::new()), None)),
+            (Purpose::Subquery(SubqueryForm::All), None, _) => {
+                Err(invalid(select.span, "this subquery must select one column"))
+            }
+            (Purpose::Subquery(_), Some((_, span)), 1..) => {
+                Err(invalid(*span, "a subquery selects a wildcard or columns, not both"))
+            }
+            _ => selection.into_row().map(|(row, schema)| (row, schema, None)),
+        }
+    }
+
+    /// `order by` may use the aliases of the select list, and only those aggregates that it has.
+    fn order(
+        &mut self,
+        select: &ast::Select,
+        selected: usize,
+        is_complete: bool,
+        scope: &Scope,
+    ) -> Checked<Vec<SortKey>> {
+        if select.order.is_empty() {
+            return Ok(Vec::new());
+        }
+        let alias = |column: &ast::Column| {
+            Some(Binding::new(
+                &column.alias.as_ref()?.text,
+                Meaning::Written(Rc::new(column.value.clone()), scope.layers.clone()),
+            ))
+        };
+        let scope = scope.in_place("`order by`").with_names(select.columns.iter().filter_map(alias));
+        all(select.order.iter().map(|(written, descending)| {
+            let key = self.expr(written, &scope)?;
+            if is_complete && reads_aggregate_from(&key, selected) {
+                return Err(invalid(written.span, "an aggregate in `order by` must also be selected"));
+            }
+            Ok(SortKey { key, descending: *descending })
+        }))
+    }
+
+    fn limit(&mut self, count: &ast::Expr, offset: Option<&ast::Expr>) -> Checked<Limit> {
+        let scope = &Scope::empty("`limit`");
+        let (count, written) = (self.integer(count, scope)?, offset);
+        let offset = offset.map(|offset| self.integer(offset, scope)).transpose()?;
+        match (written, offset.as_ref().and_then(|offset| offset.as_constant()?.as_int())) {
+            (Some(written), Some(..0)) => Err(invalid(written.span, "an offset cannot be negative")),
+            _ => Ok(Limit { count, offset }),
+        }
+    }
+
+    fn is_per_row(
+        &self,
+        select: &ast::Select,
+        selection: &Selection,
+        grouping: Option<&Grouping>,
+        having: Option<&Expr>,
+        order: &[SortKey],
+    ) -> Checked<bool> {
+        let aggregates = &self.statement.aggregates.list;
+        if aggregates.is_empty() && grouping.is_none() {
+            return Ok(true);
+        }
+        let keys = Reads::of(grouping.iter().flat_map(|grouping| &grouping.keys));
+        let tested = Reads::of(having);
+        if let Some(written) = &select.having
+            && grouping.is_some()
+            && !aggregates.is_empty()
+            && !having.is_some_and(|having| reads_aggregate_from(having, 0))
+            && !tested.is_within(&keys)
+        {
+            return Err(invalid(
+                written.span,
+                "a property in `having` must be in `group by`, or be compared with an aggregate",
+            ));
+        }
+        let local_keys = aggregates.iter().flat_map(|aggregate| aggregate.local_keys.iter().flatten());
+        let sorted_by = order.iter().map(|key| &key.key).filter(|_| grouping.is_some());
+        let shown = Reads::of(selection.columns.iter().map(|(_, value)| value).chain(local_keys).chain(sorted_by));
+        Ok(selection.has_wildcard || selection.base.is_some() || !shown.is_within(&keys) || !tested.is_within(&keys))
+    }
+
+    fn grouping(
+        &mut self,
+        groups: &[Group],
+        span: Span,
+        rows: &Scope,
+    ) -> Checked<(Option<Grouping>, Option<Rc<Rollup>>)> {
+        if groups.is_empty() {
+            return Ok((None, None));
+        }
+        let (mut written, mut levels) = (Vec::new(), vec![Vec::new()]);
+        for group in groups {
+            let options = group_levels(group, &mut written, span)?;
+            require_few(levels.len() * options.len(), span)?;
+            levels = levels
+                .iter()
+                .flat_map(|level| options.iter().map(move |option| [&level[..], option].concat()))
+                .collect();
+        }
+        let scope = Scope { subqueries: false, ..rows.in_place("`group by`") };
+        let keys = all(written.iter().map(|(key, _)| self.expr(key, &scope)))?;
+        let aged = self.reclaim_hint("reclaim_group_aged")?;
+        let reclaim = aged.clone().zip(self.reclaim_hint("reclaim_group_freq")?.or(aged));
+        if groups.iter().all(|group| matches!(group, Group::Keys(_))) {
+            return Ok(((!keys.is_empty()).then_some(Grouping { keys, levels: Vec::new(), reclaim }), None));
+        }
+        for level in &mut levels {
+            level.sort_unstable();
+            level.dedup();
+        }
+        if levels.iter().collect::<BTreeSet<_>>().len() < levels.len() {
+            return Err(invalid(span, "`group by` has the same set of keys twice"));
+        }
+        let identities = written.into_iter().zip(&keys).map(|((_, text), key)| (text, format!("{key:?}")));
+        let rollup = Rollup { keys: identities.collect(), frames: rows.frames.len() };
+        Ok((Some(Grouping { keys, levels, reclaim }), Some(Rc::new(rollup))))
+    }
+
+    /// A hint's number of seconds, or variable that holds one, in ticks.
+    pub(super) fn reclaim_hint(&mut self, hint: &str) -> Checked<Option<Expr>> {
+        let Some(value) = self.statement.settings.hint(hint).cloned() else { return Ok(None) };
+        let seconds = match value.text.parse::<f64>() {
+            Ok(seconds) if seconds > 0.0 => Expr::constant(seconds, Type::Double),
+            Ok(_) => return Err(bad_arguments(value.span, format!("`{hint}` needs a number of seconds above zero"))),
+            Err(_) => self.path(None, &[Step::Property(Name::clone(&value))], value.span, &Scope::empty("a hint"))?,
+        };
+        Ok(Some(builtin::period_of_seconds(seconds, self.calendar).at(value.span)?.ticks))
+    }
+
+    /// `grouping(key)` and `grouping_id(keys)`: a bit for each key, set where it is rolled up.
+    pub(super) fn grouping_id(&mut self, call: &ast::Call, scope: &Scope) -> Checked<Expr> {
+        if scope.rollup.is_none() {
+            return Err(invalid(call.span, format!("`{}` needs a rollup, cube or grouping sets", call.name.text)));
+        }
+        let mut bits = all(call.arguments.iter().map(|key| match self.expr(key, scope)?.kind {
+            ExprKind::GroupKey(index) if call.arguments.len() < 32 => {
+                Ok(Expr::new(ExprKind::RolledUp(index), Type::Int))
+            }
+            _ => Err(invalid(key.span, "this is not one of the keys of `group by`")),
+        }))?;
+        let first = bits.remove(0);
+        let shift_in = |id, bit| {
+            builtin::arithmetic(Arithmetic::Add, builtin::arithmetic(Arithmetic::Multiply, id, integer(2))?, bit)
+        };
+        bits.into_iter().try_fold(first, shift_in).at(call.span)
+    }
+}
+
+impl Rollup {
+    pub fn substitute(&self, written: &ast::Expr, checked: Expr, scope: &Scope) -> Expr {
+        let text = written.to_string();
+        let is_property =
+            scope.frames.len() == self.frames && matches!(checked.kind, ExprKind::Field { .. } | ExprKind::Member(..));
+        let plan = if is_property { format!("{checked:?}") } else { String::new() };
+        match self.keys.iter().position(|key| key.0 == text || key.1 == plan) {
+            Some(index) => Expr::new(ExprKind::GroupKey(index), checked.ty),
+            None => checked,
+        }
+    }
+}
+
+/// The sets of keys that one item of `group by` stands for. Keys are numbered as they are first met.
+fn group_levels<'a>(
+    group: &'a Group,
+    known: &mut Vec<(&'a ast::Expr, String)>,
+    span: Span,
+) -> Checked<Vec<Vec<usize>>> {
+    let mut number = |key: &'a ast::Expr| {
+        let text = key.to_string();
+        known.iter().position(|(_, known)| *known == text).unwrap_or_else(|| {
+            known.push((key, text));
+            known.len() - 1
+        })
+    };
+    let mut numbers = |keys: &'a Vec<ast::Expr>| keys.iter().map(&mut number).collect::<Vec<_>>();
+    Ok(match group {
+        Group::Keys(keys) => vec![numbers(keys)],
+        Group::Rollup(parts) => {
+            require_few(parts.len(), span)?;
+            let parts: Vec<_> = parts.iter().map(numbers).collect();
+            (0..=parts.len()).rev().map(|length| parts[..length].concat()).collect()
+        }
+        Group::Cube(parts) => {
+            require_few(1 << parts.len().min(16), span)?;
+            let with_and_without = |levels: Vec<Vec<usize>>, part: Vec<usize>| {
+                levels.into_iter().flat_map(|level| [[&level[..], &part].concat(), level]).collect()
+            };
+            parts.iter().map(numbers).fold(vec![Vec::new()], with_and_without)
+        }
+        Group::Sets(sets) => {
+            let mut levels = Vec::new();
+            for set in sets {
+                levels.extend(group_levels(set, known, span)?);
+                require_few(levels.len(), span)?;
+            }
+            levels
+        }
+    })
+}
+
+fn require_few(levels: usize, span: Span) -> Checked<()> {
+    if levels <= MOST_LEVELS {
+        Ok(())
+    } else {
+        Err(invalid(span, format!("`group by` may have at most {MOST_LEVELS} sets of keys")))
+    }
+}
+
+fn reads_aggregate_from(expr: &Expr, first: usize) -> bool {
+    let mut found = false;
+    expr.walk(&mut |part, _| found |= matches!(part.kind, ExprKind::Aggregate { index, .. } if index >= first));
+    found
+}
+
+impl Reads {
+    fn of<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
+        let mut reads = Self::default();
+        for expr in exprs {
+            // The walk goes from `a.b.c` on to `a.b` and `a`, which are not read for their own sake.
+            let mut prefixes = 0;
+            expr.walk(&mut |part, pushed| match slots(part, pushed) {
+                Some(_) if prefixes > 0 => prefixes -= 1,
+                Some(path) => {
+                    prefixes = path.len().saturating_sub(1);
+                    reads.0.insert(path);
+                }
+                None => {}
+            });
+        }
+        reads
+    }
+
+    fn is_within(&self, others: &Self) -> bool {
+        self.0.is_subset(&others.0)
+    }
+}
+
+fn slots(expr: &Expr, wanted: usize) -> Option<Vec<usize>> {
+    match &expr.kind {
+        ExprKind::Row { frame } if *frame == wanted => Some(Vec::new()),
+        ExprKind::Field { frame, slot } if *frame == wanted => Some(vec![*slot]),
+        ExprKind::Member(row, slot) => slots(row, wanted).map(|path| [&path[..], &[*slot]].concat()),
+        _ => None,
+    }
+}

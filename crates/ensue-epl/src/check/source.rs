@@ -1,0 +1,209 @@
+//! Where a statement's rows come from: filters, contained events, and the stream, pattern or store of a `from`.
+
+use std::sync::Arc;
+
+use ensue_model::function::{Body, Function};
+use ensue_model::plan::{self, Expr, ExprKind, Filter, Origin};
+use ensue_model::{Schema, Type, Value, builtin};
+
+use super::Checker;
+use super::columns::Selection;
+use super::errors::{Checked, Placed, all, both, invalid, mistyped};
+use super::scope::{Binding, Frame, Meaning, Scope, Source, new_row, null};
+use super::subquery::as_list;
+use crate::ast::{self, Name};
+use crate::declaration::Object;
+
+impl Checker<'_> {
+    pub(super) fn source(&mut self, source: &ast::Source) -> Checked<plan::Source> {
+        let (origin, schema) = match &source.origin {
+            ast::Origin::Pattern(pattern, annotations) if !self.is_query => {
+                let pattern = self.pattern(pattern, annotations, &Scope::empty("a pattern").with_subqueries())?;
+                (Origin::Pattern(pattern.clone()), pattern.tags)
+            }
+            ast::Origin::Pattern(..) => return Err(invalid(source.span, "a query cannot use a pattern")),
+            ast::Origin::Filter(filter) => self.origin(filter, source)?,
+        };
+        let (window, schema) = self.windows(&source.views, source.union, source.alias.as_ref(), schema)?;
+        if matches!(origin, Origin::Store { .. }) && window.as_ref().is_some_and(holds_events) {
+            return Err(invalid(source.views[0].span, "a named window or table cannot be given another data window"));
+        }
+        Ok(plan::Source { origin, window, recognize: None, schema })
+    }
+
+    fn origin(&mut self, written: &ast::Filter, source: &ast::Source) -> Checked<(Origin, Schema)> {
+        let (declaration, stream) = self.stream_named(&written.stream)?;
+        let scope = Scope::empty("a filter").with_subqueries();
+        let (filter, schema) = self.filter_of(stream, written, source.alias.as_ref(), &scope)?;
+        let Some(name) = declaration.object.store() else {
+            if self.is_query {
+                let message =
+                    format!("a query reads named windows and tables, but `{}` is a stream", written.stream.text);
+                return Err(invalid(written.stream.span, message));
+            }
+            self.statement.streams.push(stream);
+            return Ok((Origin::Stream(filter), schema));
+        };
+        if matches!(declaration.object, Object::Table(_)) && !source.views.is_empty() {
+            return Err(invalid(source.views[0].span, "a table cannot be given a window"));
+        }
+        Ok((Origin::Store { name, condition: filter.condition, contained: filter.contained }, schema))
+    }
+
+    /// How the rest of a select sees a source that is the whole of its frame.
+    pub(super) fn source_binding(
+        &self,
+        written: &ast::Source,
+        source: &plan::Source,
+        index: usize,
+        frame: Frame,
+    ) -> Binding {
+        let windowed = source.window.is_some() && source.recognize.is_none();
+        let bounded = windowed || matches!(source.origin, Origin::Store { .. });
+        Binding {
+            source: Some(Source { index, bounded, windowed }),
+            ..Binding::row(written.alias.as_ref(), frame, source.schema)
+        }
+    }
+
+    /// A filter on the events that arrive in a stream or named window, and the schema of the rows that it gives.
+    pub(super) fn filter(
+        &mut self,
+        written: &ast::Filter,
+        alias: Option<&Name>,
+        outer: &Scope,
+    ) -> Checked<(Filter, Schema)> {
+        let (declaration, stream) = self.stream_named(&written.stream)?;
+        if matches!(declaration.object, Object::Table(_)) {
+            return Err(invalid(
+                written.stream.span,
+                format!("no events arrive from a table, so {} cannot use one", outer.place),
+            ));
+        }
+        self.statement.streams.push(stream);
+        self.filter_of(stream, written, alias, outer)
+    }
+
+    fn filter_of(
+        &mut self,
+        stream: Schema,
+        written: &ast::Filter,
+        alias: Option<&Name>,
+        outer: &Scope,
+    ) -> Checked<(Filter, Schema)> {
+        let scope = outer.in_place("a filter").with_row(alias, stream);
+        let conditions = all(written.conditions.iter().map(|condition| self.filter_condition(condition, &scope)));
+        let contained = (!written.contained.is_empty()).then(|| self.contained(&written.contained, &scope)).transpose();
+        let (conditions, contained) = both(conditions, contained)?;
+        let schema = contained.as_ref().map_or(stream, |(_, schema)| *schema);
+        Ok((Filter { stream, condition: Expr::all(conditions), contained: contained.map(|(rows, _)| rows) }, schema))
+    }
+
+    /// Esper refuses to compare an integer property with a fraction in a filter, though it allows that elsewhere.
+    fn filter_condition(&mut self, written: &ast::Expr, scope: &Scope) -> Checked<Expr> {
+        let condition = self.boolean(written, scope)?;
+        let narrows = |property: &Expr, constant: &Expr| {
+            matches!(&property.kind, ExprKind::Widen(inner) if inner.ty.is_integer() && matches!(inner.kind, ExprKind::Field { frame: 0, .. }))
+                && matches!(constant.as_constant(), Some(Value::Double(_) | Value::Float(_)))
+        };
+        let is_refused = |part: &&Expr| matches!(&part.kind, ExprKind::Compare(_, left, right) if narrows(left, right) || narrows(right, left));
+        if condition.conjuncts().iter().any(is_refused) {
+            let help = "write a whole number, or `cast(…, double)` around the property";
+            return Err(mistyped(
+                written.span,
+                "a filter cannot compare an integer property with a floating-point constant",
+            )
+            .help(help));
+        }
+        Ok(condition)
+    }
+
+    /// The list of rows that `[…][…]` makes of the innermost row of the scope, and their schema.
+    pub(super) fn contained(&mut self, levels: &[ast::Contained], outer: &Scope) -> Checked<(Expr, Schema)> {
+        let mut scopes = vec![Scope { subqueries: false, ..outer.in_place("a contained-event selection") }];
+        let mut steps = Vec::new();
+        for (level, at) in levels.iter().zip(0..) {
+            let (rows, schema) = self.contained_rows(level, &scopes[at])?;
+            let frame = Frame::new();
+            let meaning = Meaning::Slot { frame, slot: Some(0), ty: Type::Event(schema) };
+            let scope = scopes[at]
+                .with_frame(frame, [Binding { meaning, ..Binding::row(level.alias.as_ref(), frame, schema) }]);
+            steps.push((rows, self.condition(level.condition.as_ref(), &scope)?, schema));
+            scopes.push(scope);
+        }
+        let (frames, mut selection) = (&scopes[levels.len()].frames, Selection::default());
+        for (level, scope) in levels.iter().zip(&scopes[1..]) {
+            let scope = Scope { frames: frames.clone(), ..scope.clone() };
+            for column in &level.columns {
+                let is_named_row = matches!(column.value.kind, ast::ExprKind::Wildcard) && level.alias.is_some();
+                let column = ast::Column {
+                    alias: if is_named_row { &level.alias } else { &column.alias }.clone(),
+                    ..column.clone()
+                };
+                self.add_column(&mut selection, &column, &scope)?;
+            }
+        }
+        let last = steps[levels.len() - 1].2;
+        let (mut result, schema) = match levels.iter().all(|level| level.columns.is_empty()) {
+            true => (Expr::new(ExprKind::Field { frame: 0, slot: 0 }, Type::Event(last)), last),
+            false => selection.into_row()?,
+        };
+        for (rows, condition, _) in steps.into_iter().rev() {
+            if let Some(condition) = condition {
+                let ty = result.ty;
+                result =
+                    Expr::new(ExprKind::Case { arms: vec![(condition, result)], otherwise: Box::new(null(ty)) }, ty);
+            }
+            result = gather(rows, result, schema);
+        }
+        Ok((result, schema))
+    }
+
+    /// One level's event or list of events.
+    fn contained_rows(&mut self, level: &ast::Contained, scope: &Scope) -> Checked<(Expr, Schema)> {
+        let rows = as_list(self.expr(&level.rows, scope)?);
+        let element = rows.ty.element().unwrap_or(rows.ty);
+        let Some(name) = &level.event_type else {
+            let message = || format!("this must give events, but it is {}", rows.ty);
+            let schema = element
+                .schema()
+                .ok_or_else(|| mistyped(level.rows.span, message()).help("name their type with `@type(…)`"))?;
+            return Ok((rows, schema));
+        };
+        let (_, schema) = self.stream_named(name)?;
+        let item = Expr::new(ExprKind::Field { frame: 0, slot: 0 }, element);
+        let event = match &schema.fields[..] {
+            [only] if element.schema().is_none() && !matches!(element, Type::Map | Type::Any) => {
+                new_row(schema, vec![builtin::assign(item, only.ty).at(level.rows.span)?])
+            }
+            _ => super::insert::convert(item, Type::Event(schema), level.rows.span)?,
+        };
+        Ok((gather(rows, event, schema), schema))
+    }
+}
+
+fn holds_events(window: &plan::Window) -> bool {
+    match window {
+        plan::Window::Derived { over, .. } => over.as_deref().is_some_and(holds_events),
+        plan::Window::Grouped { each, .. } => holds_events(each),
+        _ => true,
+    }
+}
+
+/// The list of all the rows that `each` gives for the items, which it sees as a lambda's one parameter. On both sides a
+/// single value counts as a list of one, and nulls are left out.
+fn gather(items: Expr, each: Expr, schema: Schema) -> Expr {
+    fn present(value: &Value) -> impl Iterator<Item = &Value> {
+        value.as_list().unwrap_or(std::slice::from_ref(value)).iter().filter(|item| !item.is_null())
+    }
+    let body = Body::General(Arc::new(|arguments, lambdas| {
+        let mut rows = Vec::new();
+        for item in present(&arguments[0]) {
+            rows.extend(present(&lambdas.call(0, std::slice::from_ref(item))).cloned());
+        }
+        Ok(rows.into())
+    }));
+    let result = Type::Event(schema).array();
+    let function = Function { name: "contained events".into(), result, body };
+    Expr::new(ExprKind::Call { function, arguments: vec![items], lambdas: vec![each] }, result)
+}

@@ -1,0 +1,279 @@
+//! Data windows, and how several on one stream combine.
+
+use std::mem::{replace, take};
+
+use ensue_model::plan::{Aggregate, BatchOptions, Expr, SortKey, Window};
+use ensue_model::{Schema, Type, Value};
+
+use super::Checker;
+use super::errors::{Checked, Errors, all, bad_arguments, error, invalid, unknown, unsupported};
+use super::held::ordered;
+use super::scope::{Aggregation, Binding, Frame, Scope, integer};
+use crate::ast::{self, Name, View};
+
+/// Each window's namespace in the old spelling, its name, and what it takes.
+const WINDOWS: &[(&str, &str, &str)] = &[
+    ("win", "length", "a size"),
+    ("win", "length_batch", "a size"),
+    ("win", "firstlength", "a size"),
+    ("win", "time", "a period"),
+    ("win", "time_batch", "a period, and perhaps a reference time and flow keywords"),
+    ("win", "time_length_batch", "a period, a size, and perhaps flow keywords"),
+    ("win", "time_accum", "a period"),
+    ("win", "firsttime", "a period"),
+    ("win", "ext_timed", "a timestamp and a period"),
+    ("win", "ext_timed_batch", "a timestamp, a period, and perhaps a reference time"),
+    ("win", "keepall", "no arguments"),
+    ("win", "expr", "a condition"),
+    ("win", "expr_batch", "a condition, and perhaps whether the last event belongs to the batch"),
+    ("std", "unique", "one or more keys"),
+    ("std", "firstunique", "one or more keys"),
+    ("std", "lastevent", "no arguments"),
+    ("std", "firstevent", "no arguments"),
+    ("std", "groupwin", "one or more keys"),
+    ("std", "merge", "the keys of the `groupwin` before it"),
+    ("std", "size", "any properties to pass on"),
+    ("ext", "sort", "a size and one or more sort keys"),
+    ("ext", "rank", "one or more unique keys, a size, and one or more sort keys"),
+    ("ext", "time_order", "a timestamp and a period"),
+    ("ext", "timetolive", "a timestamp"),
+    ("stat", "uni", "a number"),
+    ("stat", "linest", "two numbers"),
+    ("stat", "correl", "two numbers"),
+    ("stat", "weighted_avg", "a number and its weight"),
+];
+
+impl Checker<'_> {
+    /// The window that the views make together, and the schema of the rows that come out of it.
+    pub(super) fn windows(
+        &mut self,
+        views: &[View],
+        union: bool,
+        alias: Option<&Name>,
+        mut schema: Schema,
+    ) -> Checked<(Option<Window>, Schema)> {
+        let (mut windows, mut group): (Vec<Window>, Option<&View>) = (Vec::new(), None);
+        let (mut keys, mut derived) = (Vec::new(), false);
+        for (at, view) in views.iter().enumerate() {
+            let (name, usage) = known(view)?;
+            let misuse = || bad_arguments(view.span, format!("`{name}` takes {usage}"));
+            let scope = Scope::of_row("a window", alias, schema);
+            match name {
+                "groupwin" if at > 0 => {
+                    return Err(invalid(view.span, "`groupwin` comes once, before the other windows"));
+                }
+                "groupwin" if views.len() == 1 => return Err(invalid(view.span, "`groupwin` needs a window after it")),
+                "groupwin" => (group, keys) = (Some(view), self.window_keys(&view.arguments, &scope, misuse)?),
+                "merge" if group.take().is_none() => return Err(misuse()),
+                "merge" => {
+                    windows = self.grouped(take(&mut keys), combine(windows, union, view)?, view)?.into_iter().collect()
+                }
+                "size" | "uni" | "linest" | "correl" | "weighted_avg" => {
+                    let over = combine(take(&mut windows), union, view)?;
+                    let passed = group.map_or(&[][..], |group| &group.arguments);
+                    let (window, row) = self.derived(name, view, over, passed, &scope, misuse)?;
+                    (windows, schema, derived) = (vec![window], row, true);
+                }
+                // It holds the one row that the derived value has already.
+                "lastevent" if derived && group.is_none() && keys.is_empty() => {}
+                _ if derived => {
+                    let instead = "insert the derived rows into a stream, and put the window on that";
+                    return Err(unsupported(view.span, "a data window cannot follow a derived value", instead));
+                }
+                _ => windows.push(self.data_window(name, view, schema, &scope)?.ok_or_else(misuse)?),
+            }
+        }
+        let Some(last) = views.last() else { return Ok((None, schema)) };
+        let window = combine(windows, union, last)?;
+        Ok((if group.is_some() { self.grouped(keys, window, last)? } else { window }, schema))
+    }
+
+    fn grouped(&mut self, keys: Vec<Expr>, each: Option<Window>, view: &View) -> Checked<Option<Window>> {
+        let each = Box::new(each.ok_or_else(|| invalid(view.span, "`groupwin` needs a window after it"))?);
+        let reclaim_after = self.reclaim_hint("reclaim_group_aged")?.and_then(|ticks| ticks.as_constant()?.as_int());
+        Ok(Some(Window::Grouped { keys, each, reclaim_after }))
+    }
+
+    /// `None` if the arguments are not what the window takes.
+    fn data_window(&mut self, name: &str, view: &View, schema: Schema, event: &Scope) -> Checked<Option<Window>> {
+        let fixed = &Scope::empty("a window");
+        let no_keys = || bad_arguments(view.span, format!("`{name}` takes one or more keys"));
+        Ok(Some(match (name, &view.arguments[..]) {
+            ("keepall", []) => {
+                self.warn_of_keepall(view.span);
+                Window::KeepAll
+            }
+            ("lastevent", []) => Window::Length(integer(1)),
+            ("firstevent", []) => Window::FirstLength(integer(1)),
+            ("length", [size]) => Window::Length(self.size(size, fixed)?),
+            ("length_batch", [size]) => Window::LengthBatch(self.size(size, fixed)?),
+            ("firstlength", [size]) => Window::FirstLength(self.size(size, fixed)?),
+            ("time", [period]) => Window::Time(self.period(period, fixed)?),
+            ("time_accum", [period]) => Window::TimeAccumulate(self.period(period, fixed)?),
+            ("firsttime", [period]) => Window::FirstTime(self.period(period, fixed)?),
+            ("time_batch", [period, rest @ ..]) => return self.time_batch(period, None, rest),
+            ("time_length_batch", [period, size, rest @ ..]) => return self.time_batch(period, Some(size), rest),
+            ("ext_timed", [timestamp, period]) => Window::ExternallyTimed {
+                timestamp: self.timestamp(timestamp, event)?,
+                period: self.period(period, fixed)?,
+            },
+            ("ext_timed_batch", [timestamp, period, reference @ ..]) if reference.len() < 2 => {
+                Window::ExternallyTimedBatch {
+                    timestamp: self.timestamp(timestamp, event)?,
+                    period: self.positive_period(period, fixed)?,
+                    reference: reference.first().map(|reference| self.integer(reference, fixed)).transpose()?,
+                }
+            }
+            ("time_order", [timestamp, period]) => Window::TimeOrder {
+                timestamp: self.timestamp(timestamp, event)?,
+                period: Some(self.period(period, fixed)?),
+            },
+            ("timetolive", [timestamp]) => {
+                Window::TimeOrder { timestamp: self.integer(timestamp, event)?, period: None }
+            }
+            ("unique", keys) => Window::Unique(self.window_keys(keys, event, no_keys)?),
+            ("firstunique", keys) => Window::FirstUnique(self.window_keys(keys, event, no_keys)?),
+            ("sort", [size, order @ ..]) if !order.is_empty() => {
+                Window::Sort { size: self.size(size, fixed)?, order: self.sort_keys(order, event)? }
+            }
+            ("rank", arguments) => return self.rank(arguments, event),
+            ("expr", [holds]) => {
+                let (holds, aggregates) = self.expiry(holds, schema)?;
+                Window::Expression { holds, aggregates }
+            }
+            ("expr_batch", [releases, flag @ ..]) => {
+                let includes_trigger = match &self.exprs(flag, fixed)?[..] {
+                    [] => true,
+                    [flag] if let Some(Value::Bool(flag)) = flag.as_constant() => *flag,
+                    _ => return Ok(None),
+                };
+                let (releases, aggregates) = self.expiry(releases, schema)?;
+                Window::ExpressionBatch { releases, aggregates, includes_trigger }
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn time_batch(
+        &mut self,
+        period: &ast::Expr,
+        size: Option<&ast::Expr>,
+        rest: &[ast::Expr],
+    ) -> Checked<Option<Window>> {
+        let fixed = &Scope::empty("a window");
+        let (period, size) =
+            (self.positive_period(period, fixed)?, size.map(|size| self.size(size, fixed)).transpose()?);
+        let (mut rest, mut options) =
+            (self.exprs(rest, fixed)?.into_iter().zip(rest).collect::<Vec<_>>(), BatchOptions::default());
+        if let Some((keywords, written)) = rest.pop_if(|(last, _)| last.ty == Type::String) {
+            let Some(keywords) = keywords.as_constant().and_then(Value::as_str) else { return Ok(None) };
+            for keyword in keywords.split(',').map(str::trim).filter(|keyword| !keyword.is_empty()) {
+                match &*keyword.to_uppercase() {
+                    "FORCE_UPDATE" => options.force_update = true,
+                    "START_EAGER" => options.start_eager = true,
+                    _ => {
+                        return Err(bad_arguments(
+                            written.span,
+                            "the flow keywords are `FORCE_UPDATE` and `START_EAGER`",
+                        ));
+                    }
+                }
+            }
+        }
+        let reference = rest.pop_if(|(last, _)| size.is_none() && last.ty.is_integer()).map(|(reference, _)| reference);
+        Ok(rest.is_empty().then_some(Window::TimeBatch { period, size, reference, options }))
+    }
+
+    /// The size is the first argument that reads no property.
+    fn rank(&mut self, arguments: &[ast::Expr], event: &Scope) -> Checked<Option<Window>> {
+        let fixed = &Scope::empty("a window");
+        let at = arguments.iter().position(|argument| self.expr(argument, fixed).is_ok());
+        let Some(at) = at.filter(|&at| at > 0 && at + 1 < arguments.len()) else { return Ok(None) };
+        let (unique, size) = (self.exprs(&arguments[..at], event)?, self.size(&arguments[at], fixed)?);
+        Ok(Some(Window::Rank { unique, size, order: self.sort_keys(&arguments[at + 1..], event)? }))
+    }
+
+    fn timestamp(&mut self, written: &ast::Expr, event: &Scope) -> Checked<Expr> {
+        let timestamp = self.typed(written, event, Type::is_number, "a timestamp")?;
+        if timestamp.ty.is_integer() {
+            return require_varying(timestamp, written);
+        }
+        super::errors::Placed::at(ensue_model::builtin::cast(timestamp, Type::Long, self.calendar), written.span)
+    }
+
+    fn window_keys(
+        &mut self,
+        keys: &[ast::Expr],
+        event: &Scope,
+        misuse: impl FnOnce() -> Errors,
+    ) -> Checked<Vec<Expr>> {
+        if keys.is_empty() {
+            return Err(misuse());
+        }
+        all(keys.iter().map(|key| require_varying(self.expr(key, event)?, key)))
+    }
+
+    fn sort_keys(&mut self, keys: &[ast::Expr], event: &Scope) -> Checked<Vec<SortKey>> {
+        all(keys
+            .iter()
+            .map(ordered)
+            .map(|(key, descending)| Ok(SortKey { key: require_varying(self.expr(key, event)?, key)?, descending })))
+    }
+
+    /// The condition of an expression window, and its aggregates.
+    fn expiry(&mut self, condition: &ast::Expr, schema: Schema) -> Checked<(Expr, Vec<Aggregate>)> {
+        let (event, frame) = (Type::Event(schema), Frame::new());
+        let built_in = [
+            ("current_count", Type::Int),
+            ("expired_count", Type::Int),
+            ("oldest_timestamp", Type::Long),
+            ("newest_timestamp", Type::Long),
+            ("oldest_event", event),
+            ("newest_event", event),
+        ];
+        let scope = Scope::empty("a window")
+            .with_slots(built_in)
+            .with_sources(frame, vec![Binding::row(None, frame, schema).stored(0)]);
+        let outer = take(&mut self.statement.aggregates);
+        let condition = self.boolean(condition, &Scope { aggregation: Aggregation::Rows(vec![frame]), ..scope });
+        let aggregates = replace(&mut self.statement.aggregates, outer).list;
+        Ok((condition?, aggregates))
+    }
+}
+
+fn known(view: &View) -> Checked<(&'static str, &'static str)> {
+    let names = WINDOWS.iter().map(|(_, name, _)| *name);
+    let found = WINDOWS.iter().find(|(_, name, _)| view.name.is(name));
+    let &(namespace, name, usage) = found.ok_or_else(|| unknown("unknown-window", "window", &view.name, names))?;
+    match &view.namespace {
+        Some(written) if !written.is(namespace) => {
+            let message = format!("there is no window named `{}:{name}`", written.text);
+            Err(error("unknown-window", written.span, message)
+                .help(format!("write `#{name}` or `.{namespace}:{name}`")))
+        }
+        _ => Ok((name, usage)),
+    }
+}
+
+fn combine(mut windows: Vec<Window>, union: bool, view: &View) -> Checked<Option<Window>> {
+    use Window::{ExpressionBatch, ExternallyTimedBatch, LengthBatch, TimeBatch};
+    let is_batch = |window: &&Window| {
+        matches!(window, LengthBatch(_) | TimeBatch { .. } | ExternallyTimedBatch { .. } | ExpressionBatch { .. })
+    };
+    match windows.len() {
+        0 | 1 => Ok(windows.pop()),
+        _ if union => Ok(Some(Window::Union(windows))),
+        _ if windows.iter().filter(is_batch).count() > 1 => {
+            Err(invalid(view.span, "a stream can have only one batch window"))
+        }
+        _ => Ok(Some(Window::Intersection(windows))),
+    }
+}
+
+pub fn require_varying(value: Expr, written: &ast::Expr) -> Checked<Expr> {
+    if value.as_constant().is_none() {
+        Ok(value)
+    } else {
+        Err(invalid(written.span, "this must depend on the event, but it is a constant"))
+    }
+}
