@@ -8,7 +8,7 @@ use super::{Checked, Refusal, assign};
 use crate::Type;
 use crate::plan::{Expr, ExprKind};
 
-/// `case when … then … else … end`. Operands count as written: condition, result, condition, result, …, otherwise.
+/// `case when … then … else … end`. Operands count as written, conditions and results alike.
 pub fn case(arms: Vec<(Expr, Expr)>, otherwise: Option<Expr>) -> Checked {
     require(arms.iter().map(|(when, _)| when), is_condition, "`when` needs a boolean")
         .map_err(|refusal| renumbered(refusal, |arm| 2 * arm))?;

@@ -182,9 +182,7 @@ impl Pattern {
                 };
                 tokens.push(Token::Field(letter, width));
             } else {
-                return Err(Fault::new(format!(
-                    "`{character}` has no meaning in a date pattern: put plain text in single quotes"
-                )));
+                return Err(Fault::new(format!("`{character}` is no letter of a date pattern: quote plain text")));
             }
         }
         if quoted {

@@ -21,17 +21,15 @@ const MOVE: &str = "move date";
 
 pub(super) const DATE_METHODS: &[Entry] = &[
     built!("getYear", [Any], "That field.", |date, at| get(date, at, |date, _| date.year().into())),
-    built!("getMonthOfYear", [Any], "The month, from 0; from 1 for the `java.time` classes.", |date, at| get(
-        date, at, month
-    )),
+    built!("getMonthOfYear", [Any], "The month, from 0; from 1 for the `java.time` classes.", |date, at| {
+        get(date, at, month)
+    }),
     built!("getWeekyear", [Any], "The week of the year.", |date, at| get(date, at, week)),
     built!("getDayOfYear", [Any], "That field.", |date, at| get(date, at, |date, _| date.day_of_year().into())),
     built!("getDayOfMonth", [Any], "That field.", |date, at| get(date, at, |date, _| date.day().into())),
-    built!("getDayOfWeek", [Any], "From 1 for Sunday; from 1 for Monday for the `java.time` classes.", |date, at| get(
-        date,
-        at,
-        day_of_week
-    )),
+    built!("getDayOfWeek", [Any], "From 1 for Sunday; from 1 for Monday for the `java.time` classes.", |date, at| {
+        get(date, at, day_of_week)
+    }),
     built!("getHourOfDay", [Any], "That field.", |date, at| get(date, at, |date, _| date.hour().into())),
     built!("getMinuteOfHour", [Any], "That field.", |date, at| get(date, at, |date, _| date.minute().into())),
     built!("getSecondOfMinute", [Any], "That field.", |date, at| get(date, at, |date, _| date.second().into())),
@@ -48,21 +46,21 @@ pub(super) const DATE_METHODS: &[Entry] = &[
         "With that hour, minute, second and millisecond; null keeps a field.",
         |parts, at| with_fields(parts, Unit::Hour, at)
     ),
-    built!("withMin", [Any, String], "With the field of that name at its lowest or highest.", |parts, at| by_unit(
-        parts, at, lowest
-    )),
-    built!("withMax", [Any, String], "With the field of that name at its lowest or highest.", |parts, at| by_unit(
-        parts, at, highest
-    )),
+    built!("withMin", [Any, String], "With the field of that name at its lowest or highest.", |parts, at| {
+        by_unit(parts, at, lowest)
+    }),
+    built!("withMax", [Any, String], "With the field of that name at its lowest or highest.", |parts, at| {
+        by_unit(parts, at, highest)
+    }),
     built!("roundFloor", [Any, String], "The start of that unit.", |parts, at| round(parts, at, floor)),
     built!("roundCeiling", [Any, String], "The start of the next such unit.", |parts, at| round(parts, at, ceiling)),
     built!("roundHalf", [Any, String], "The nearer of those two.", |parts, at| round(parts, at, nearer)),
-    built!("plus", [Any, Double], "Moved by a time period, or by milliseconds.", |parts, at| shift_by_number(
-        parts, 1, at
-    )),
-    built!("minus", [Any, Double], "Moved by a time period, or by milliseconds.", |parts, at| shift_by_number(
-        parts, -1, at
-    )),
+    built!("plus", [Any, Double], "Moved by a time period, or by milliseconds.", |parts, at| {
+        shift_by_number(parts, 1, at)
+    }),
+    built!("minus", [Any, Double], "Moved by a time period, or by milliseconds.", |parts, at| {
+        shift_by_number(parts, -1, at)
+    }),
     built!("between", [Any, Any, Any], "Whether it is between two dates; two flags say if the ends count.", between),
     built!(
         "between",

@@ -31,10 +31,9 @@ pub(super) const BIG_DECIMAL: &[Entry] = &[
     function!("new", Decimal, "The exact value of a string or number.", |x: Decimal| x.clone()),
     function!("valueOf", Decimal, "The number as it prints.", |x: Long| BigDecimal::from(x)),
     function!("valueOf", Decimal, "The number as it prints.", |x: Double| parse_decimal(&java_text(&x.into()))?),
-    function!("valueOf", Decimal, "Those digits with that scale.", |digits: Long, scale: Int| bounded(
-        &BigDecimal::new(digits.into(), scale)
-    )?
-    .clone()),
+    function!("valueOf", Decimal, "Those digits with that scale.", |digits: Long, scale: Int| {
+        bounded(&BigDecimal::new(digits.into(), scale))?.clone()
+    }),
 ];
 
 pub(super) const BIG_DECIMAL_METHODS: &[Entry] = &[
@@ -91,30 +90,28 @@ pub(super) const BIG_DECIMAL_METHODS: &[Entry] = &[
         |x: Decimal, scale: Int, mode: Int| rescale(x, scale, mode)?
     ),
     function!("movePointLeft", Decimal, "Moves the point.", |x: Decimal, places: Int| move_point(x, places)?),
-    function!("movePointRight", Decimal, "Moves the point.", |x: Decimal, places: Int| move_point(
-        x,
-        places.saturating_neg()
-    )?),
+    function!("movePointRight", Decimal, "Moves the point.", |x: Decimal, places: Int| {
+        move_point(x, places.saturating_neg())?
+    }),
     function!("stripTrailingZeros", Decimal, "With the fewest digits.", |x: Decimal| bounded(x)?.normalized()),
     function!("unscaledValue", BigInt, "Its digits, without the point.", |x: Decimal| x.as_bigint_and_exponent().0),
-    function!("toBigInteger", BigInt, "Its whole part.", |x: Decimal| bounded(x)?
-        .with_scale(0)
-        .into_bigint_and_scale()
-        .0),
+    function!("toBigInteger", BigInt, "Its whole part.", |x: Decimal| {
+        bounded(x)?.with_scale(0).into_bigint_and_scale().0
+    }),
     function!("toPlainString", String, "Its digits, with no exponent.", |x: Decimal| bounded(x)?.to_plain_string()),
-    function!("intValueExact", Int, "A fault unless it fits exactly.", |x: Decimal| exact(
-        rescale(x, 0, UNNECESSARY)?.to_i32()
-    )?),
-    function!("longValueExact", Long, "A fault unless it fits exactly.", |x: Decimal| exact(
-        rescale(x, 0, UNNECESSARY)?.to_i64()
-    )?),
+    function!("intValueExact", Int, "A fault unless it fits exactly.", |x: Decimal| {
+        exact(rescale(x, 0, UNNECESSARY)?.to_i32())?
+    }),
+    function!("longValueExact", Long, "A fault unless it fits exactly.", |x: Decimal| {
+        exact(rescale(x, 0, UNNECESSARY)?.to_i64())?
+    }),
 ];
 
 /// A `MathContext` is the pair of its precision and its rounding mode.
 pub(super) const MATH_CONTEXT: &[Entry] = &[
-    function!("new", Ints, "So many significant digits, by a rounding mode or else `HALF_UP`.", |digits: Int| context(
-        digits, HALF_UP
-    )?),
+    function!("new", Ints, "So many significant digits, by a rounding mode or else `HALF_UP`.", |digits: Int| {
+        context(digits, HALF_UP)?
+    }),
     function!(
         "new",
         Ints,
@@ -140,10 +137,9 @@ pub(super) const BIG_INTEGER_METHODS: &[Entry] = &[
     function!("multiply", BigInt, "Exact arithmetic.", |x: BigInt, y: BigInt| on_integers(Multiply, x, y)?),
     function!("remainder", BigInt, "Exact arithmetic.", |x: BigInt, y: BigInt| on_integers(Remainder, x, y)?),
     function!("divide", BigInt, "The quotient, cut towards zero.", |x: BigInt, y: BigInt| on_integers(Divide, x, y)?),
-    function!("mod", BigInt, "The remainder that is not negative.", |x: BigInt, y: BigInt| (on_integers(
-        Remainder, x, y
-    )? + y.abs())
-        % y),
+    function!("mod", BigInt, "The remainder that is not negative.", |x: BigInt, y: BigInt| {
+        (on_integers(Remainder, x, y)? + y.abs()) % y
+    }),
     function!("pow", BigInt, "That power.", |x: BigInt, exponent: Int| power(x, exponent)?),
     function!("negate", BigInt, "With the other sign.", |x: BigInt| -x),
     function!("abs", BigInt, "The magnitude.", |x: BigInt| x.abs()),

@@ -53,7 +53,7 @@ pub(super) const RELATIONS: &[Relation] = &[
         name: "during",
         converse: "includes",
         thresholds: &[0, 1, 2, 4],
-        help: "It is strictly inside the other; each margin at most so much, between two amounts, or between two of its own.",
+        help: "It is strictly inside the other; with margins up to one amount, between two, or between two each.",
         signed: true,
         holds: |a, b, limits| {
             let (lead, lag) = (a.start - b.start, b.end - a.end);

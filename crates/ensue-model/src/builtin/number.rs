@@ -34,17 +34,13 @@ pub(super) const SHORT: &[Entry] = &[
 
 pub(super) const INTEGER: &[Entry] = &[
     function!("parseInt", Int, "Reads a number, in base 10 or as given.", |text: String| integer(text, 10, Type::Int)?),
-    function!("parseInt", Int, "Reads a number, in base 10 or as given.", |text: String, radix: Int| integer(
-        text,
-        radix,
-        Type::Int
-    )?),
+    function!("parseInt", Int, "Reads a number, in base 10 or as given.", |text: String, radix: Int| {
+        integer(text, radix, Type::Int)?
+    }),
     function!("valueOf", Int, "The number, or the one that a string spells.", |x: Int| x),
-    function!("valueOf", Int, "The number, or the one that a string spells.", |text: String| integer(
-        text,
-        10,
-        Type::Int
-    )?),
+    function!("valueOf", Int, "The number, or the one that a string spells.", |text: String| {
+        integer(text, 10, Type::Int)?
+    }),
     function!("toHexString", String, "The unsigned digits in that base.", |x: Int| format!("{:x}", x as u32)),
     function!("toOctalString", String, "The unsigned digits in that base.", |x: Int| format!("{:o}", x as u32)),
     function!("toBinaryString", String, "The unsigned digits in that base.", |x: Int| format!("{:b}", x as u32)),
@@ -55,22 +51,16 @@ pub(super) const INTEGER: &[Entry] = &[
 ];
 
 pub(super) const LONG: &[Entry] = &[
-    function!("parseLong", Long, "Reads a number, in base 10 or as given.", |text: String| integer(
-        text,
-        10,
-        Type::Long
-    )?),
-    function!("parseLong", Long, "Reads a number, in base 10 or as given.", |text: String, radix: Int| integer(
-        text,
-        radix,
-        Type::Long
-    )?),
+    function!("parseLong", Long, "Reads a number, in base 10 or as given.", |text: String| {
+        integer(text, 10, Type::Long)?
+    }),
+    function!("parseLong", Long, "Reads a number, in base 10 or as given.", |text: String, radix: Int| {
+        integer(text, radix, Type::Long)?
+    }),
     function!("valueOf", Long, "The number, or the one that a string spells.", |x: Long| x),
-    function!("valueOf", Long, "The number, or the one that a string spells.", |text: String| integer(
-        text,
-        10,
-        Type::Long
-    )?),
+    function!("valueOf", Long, "The number, or the one that a string spells.", |text: String| {
+        integer(text, 10, Type::Long)?
+    }),
     function!("toHexString", String, "The unsigned digits in that base.", |x: Long| format!("{x:x}")),
     function!("toOctalString", String, "The unsigned digits in that base.", |x: Long| format!("{x:o}")),
     function!("toBinaryString", String, "The unsigned digits in that base.", |x: Long| format!("{x:b}")),
@@ -83,30 +73,30 @@ pub(super) const LONG: &[Entry] = &[
 /// What all the integer classes have.
 pub(super) const INTEGRAL: &[Entry] = &[
     function!("toString", String, "The digits, in base 10 or as given.", |x: Long| x.to_string()),
-    function!("toString", String, "The digits, in base 10 or as given.", |x: Long, radix: Int| crate::BigInt::from(x)
-        .to_str_radix(base(radix)?)),
-    function!("compare", Int, "-1, 0 or 1, as the first is smaller, equal or larger.", |x: Long, y: Long| x.cmp(&y)
-        as i32),
+    function!("toString", String, "The digits, in base 10 or as given.", |x: Long, radix: Int| {
+        crate::BigInt::from(x).to_str_radix(base(radix)?)
+    }),
+    function!("compare", Int, "-1, 0 or 1, as the first is smaller, equal or larger.", |x: Long, y: Long| {
+        x.cmp(&y) as i32
+    }),
     function!("signum", Int, "-1, 0 or 1.", |x: Long| x.signum()),
 ];
 
 pub(super) const FLOAT: &[Entry] = &[
     function!("parseFloat", Float, "Reads a number.", |text: String| parse(text, Type::Float)?),
     function!("valueOf", Float, "The number, or the one that a string spells.", |x: Double| x as f32),
-    function!("valueOf", Float, "The number, or the one that a string spells.", |text: String| parse(
-        text,
-        Type::Float
-    )?),
+    function!("valueOf", Float, "The number, or the one that a string spells.", |text: String| {
+        parse(text, Type::Float)?
+    }),
     function!("toString", String, "The shortest digits that read back.", |x: Double| &*java_text(&(x as f32).into())),
 ];
 
 pub(super) const DOUBLE: &[Entry] = &[
     function!("parseDouble", Double, "Reads a number.", |text: String| parse(text, Type::Double)?),
     function!("valueOf", Double, "The number, or the one that a string spells.", |x: Double| x),
-    function!("valueOf", Double, "The number, or the one that a string spells.", |text: String| parse(
-        text,
-        Type::Double
-    )?),
+    function!("valueOf", Double, "The number, or the one that a string spells.", |text: String| {
+        parse(text, Type::Double)?
+    }),
     function!("toString", String, "The shortest digits that read back.", |x: Double| &*java_text(&x.into())),
     function!("doubleToLongBits", Long, "The IEEE 754 bits.", |x: Double| double_bits(x)),
     function!("longBitsToDouble", Double, "The double with those bits.", |bits: Long| f64::from_bits(bits as u64)),
@@ -120,14 +110,15 @@ pub(super) const FLOATING: &[Entry] = &[
     function!("isNaN", Bool, "Whether it is not a number.", |x: Double| x.is_nan()),
     function!("isInfinite", Bool, "Whether it is an infinity.", |x: Double| x.is_infinite()),
     function!("isFinite", Bool, "Whether it is neither NaN nor an infinity.", |x: Double| x.is_finite()),
-    function!("compare", Int, "-1, 0 or 1; NaN is the largest.", |x: Double, y: Double| Value::from(x).cmp(&y.into())
-        as i32),
+    function!("compare", Int, "-1, 0 or 1; NaN is the largest.", |x: Double, y: Double| {
+        Value::from(x).cmp(&y.into()) as i32
+    }),
 ];
 
 pub(super) const BOOLEAN: &[Entry] = &[
-    function!("parseBoolean", Bool, "Whether the text is `true`, in any case.", |text: Any| text
-        .as_str()
-        .is_some_and(|text| text.eq_ignore_ascii_case("true"))),
+    function!("parseBoolean", Bool, "Whether the text is `true`, in any case.", |text: Any| {
+        text.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true"))
+    }),
     function!("valueOf", Bool, "The value, or as `parseBoolean`.", |flag: Bool| flag),
     function!("valueOf", Bool, "The value, or as `parseBoolean`.", |text: String| text.eq_ignore_ascii_case("true")),
     function!("toString", String, "`true` or `false`.", |flag: Bool| flag.to_string()),

@@ -32,14 +32,13 @@ pub(super) const MAP_METHODS: &[Entry] = &[
     function!("size", Int, "The number of entries.", |map: Map| map.len() as i64),
     function!("isEmpty", Bool, "Whether there is no entry.", |map: Map| map.is_empty()),
     built!("get", [Map, Any], "The value of a key, or null.", entry),
-    function!("getOrDefault", Any, "The value of a key, or the one given.", |map: Map, key: Any, absent: Any| map
-        .get(key)
-        .unwrap_or(absent)
-        .clone()),
+    function!("getOrDefault", Any, "The value of a key, or the one given.", |map: Map, key: Any, absent: Any| {
+        map.get(key).unwrap_or(absent).clone()
+    }),
     function!("containsKey", Bool, "Looks for a key or value.", |map: Map, key: Any| map.contains_key(key)),
-    function!("containsValue", Bool, "Looks for a key or value.", |map: Map, value: Any| map
-        .values()
-        .any(|own| own == value)),
+    function!("containsValue", Bool, "Looks for a key or value.", |map: Map, value: Any| {
+        map.values().any(|own| own == value)
+    }),
     built!("keySet", [Map], "The collection of its keys.", keys),
     built!("values", [Map], "The collection of its values.", values),
 ];
@@ -48,10 +47,9 @@ pub(super) const EVENT_METHODS: &[Entry] =
     &[built!("get", [Any, String], "The field of that name, as an `Object`.", field)];
 
 pub(super) const ARRAYS: &[Entry] = &[
-    built!("asList", [List], "An array, or the values given, as a collection.", |list, _| Ok(relisted(
-        list,
-        Type::collection
-    ))),
+    built!("asList", [List], "An array, or the values given, as a collection.", |list, _| {
+        Ok(relisted(list, Type::collection))
+    }),
     variadic("asList", &[Type::Any], "An array, or the values given, as a collection.", list_of),
     function!("toString", String, "The elements as they print.", |array: Any| &*java_text(array)),
     function!("equals", Bool, "Whether the elements are equal.", |left: Any, right: Any| left == right),
@@ -62,9 +60,9 @@ pub(super) const COLLECTIONS: &[Entry] = &[
     built!("singletonList", [Any], "A collection of no values, or of one.", list_of),
     built!("singleton", [Any], "A collection of no values, or of one.", list_of),
     built!("emptyMap", [], "A map of no entries, or of one.", empty_map),
-    function!("singletonMap", Map, "A map of no entries, or of one.", |key: Any, value: Any| crate::Map::from_iter([
-        (key.clone(), value.clone())
-    ])),
+    function!("singletonMap", Map, "A map of no entries, or of one.", |key: Any, value: Any| {
+        crate::Map::from_iter([(key.clone(), value.clone())])
+    }),
 ];
 
 pub(super) const ARRAY_LIST: &[Entry] = &[built!("new", [], "A collection of no values, or of one.", list_of)];

@@ -74,8 +74,7 @@ fn inside(arguments: Vec<Expr>, _: &Calendar) -> Checked {
             Ok(encloses(values[0].as_list().unwrap_or_default(), x, y)?.into())
         }));
     }
-    let area =
-        edges(&arguments[1]).ok_or_else(|| Refusal::new("`inside` needs a `rectangle(…)` or a `polygon(…)`").at(0))?;
+    let area = edges(&arguments[1]).ok_or_else(|| Refusal::new("`inside` needs a rectangle or a polygon").at(0))?;
     let tests = [x, y]
         .into_iter()
         .zip(area)

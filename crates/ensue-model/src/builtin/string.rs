@@ -13,9 +13,9 @@ pub(super) const STRING: &[Entry] = &[
     function!("valueOf", String, "The characters as one string.", |characters: Chars| join("", characters)?),
     built!("valueOf", [Any], "Any value as it prints; `null` for null.", value_of),
     variadic("format", &[Type::String, Type::Any], "Fills in `%s`, `%d`, `%.2f` and the like.", printf::format),
-    function!("join", String, "The parts with a separator between them.", |separator: String, parts: List| join(
-        separator, parts
-    )?),
+    function!("join", String, "The parts with a separator between them.", |separator: String, parts: List| {
+        join(separator, parts)?
+    }),
     variadic("join", &[Type::String, Type::String], "The parts with a separator between them.", join_arguments),
 ];
 
@@ -23,53 +23,57 @@ pub(super) const STRING_METHODS: &[Entry] = &[
     function!("length", Int, "The number of UTF-16 units.", |text: String| length(text)),
     function!("isEmpty", Bool, "Whether it has no characters.", |text: String| text.is_empty()),
     function!("isBlank", Bool, "Whether it is all white space.", |text: String| text.trim().is_empty()),
-    function!("charAt", Char, "The character at a position.", |text: String, at: Int| character(text, at)?.to_string()),
-    function!("codePointAt", Int, "The number of the character at a position.", |text: String, at: Int| character(
-        text, at
-    )? as i32),
-    function!("substring", String, "From a position, up to another or the end.", |text: String, from: Int| tail(
-        text, from
-    )?),
+    function!("charAt", Char, "The character at a position.", |text: String, at: Int| {
+        crate::Text::new(character(text, at)?.encode_utf8(&mut [0; 4]))
+    }),
+    function!("codePointAt", Int, "The number of the character at a position.", |text: String, at: Int| {
+        character(text, at)? as i32
+    }),
+    function!("substring", String, "From a position, up to another or the end.", |text: String, from: Int| {
+        tail(text, from)?
+    }),
     function!("substring", String, "From a position, up to another or the end.", |text: String, from: Int, to: Int| {
         slice(text, from, to)?
     }),
-    function!("indexOf", Int, "The first position of a part, or -1.", |text: String, part: String| position(
-        text,
-        text.find(part)
-    )),
+    function!("indexOf", Int, "The first position of a part, or -1.", |text: String, part: String| {
+        position(text, text.find(part))
+    }),
     function!("indexOf", Int, "The first position of a part, or -1.", |text: String, part: String, from: Int| {
         find_from(text, part, from)
     }),
-    function!("indexOf", Int, "The first position of a part, or -1.", |text: String, code: Int| position(
-        text,
-        text.find(|c| c as i64 == code)
-    )),
-    function!("lastIndexOf", Int, "The last position of a part, or -1.", |text: String, part: String| position(
-        text,
-        text.rfind(part)
-    )),
+    function!("indexOf", Int, "The first position of a part, or -1.", |text: String, code: Int| {
+        position(text, text.find(|c| c as i64 == code))
+    }),
+    function!("lastIndexOf", Int, "The last position of a part, or -1.", |text: String, part: String| {
+        position(text, text.rfind(part))
+    }),
     function!("lastIndexOf", Int, "The last position of a part, or -1.", |text: String, part: String, from: Int| {
         find_before(text, part, from)
     }),
     function!("contains", Bool, "Looks for a part.", |text: String, part: String| text.contains(part)),
     function!("startsWith", Bool, "Looks for a part.", |text: String, part: String| text.starts_with(part)),
-    function!("startsWith", Bool, "Looks for a part.", |text: String, part: String, at: Int| tail(text, at)
-        .is_ok_and(|rest| rest.starts_with(part))),
+    function!("startsWith", Bool, "Looks for a part.", |text: String, part: String, at: Int| {
+        tail(text, at).is_ok_and(|rest| rest.starts_with(part))
+    }),
     function!("endsWith", Bool, "Looks for a part.", |text: String, part: String| text.ends_with(part)),
-    function!("equalsIgnoreCase", Bool, "Compares, ignoring case.", |text: String, other: Any| other
-        .as_str()
-        .is_some_and(|other| folded(text).eq(folded(other)))),
-    function!("compareToIgnoreCase", Int, "Compares, ignoring case.", |text: String, other: String| difference(
-        folded(text),
-        folded(other)
-    )),
+    function!("equalsIgnoreCase", Bool, "Compares, ignoring case.", |text: String, other: Any| {
+        other.as_str().is_some_and(|other| folded(text).eq(folded(other)))
+    }),
+    function!("compareToIgnoreCase", Int, "Compares, ignoring case.", |text: String, other: String| {
+        difference(folded(text), folded(other))
+    }),
     function!("compareTo", Int, "Negative, zero or positive, by UTF-16 order.", |text: String, other: String| {
         difference(units(text), units(other))
     }),
-    function!("toUpperCase", String, "Changes the case.", |text: String| text.to_uppercase()),
-    function!("toLowerCase", String, "Changes the case.", |text: String| text.to_lowercase()),
-    function!("trim", String, "Without spaces and control characters at its ends.", |text: String| text
-        .trim_matches(|c| c <= ' ')),
+    function!("toUpperCase", String, "Changes the case.", |text: String| {
+        recased(text, str::make_ascii_uppercase, str::to_uppercase)
+    }),
+    function!("toLowerCase", String, "Changes the case.", |text: String| {
+        recased(text, str::make_ascii_lowercase, str::to_lowercase)
+    }),
+    function!("trim", String, "Without spaces and control characters at its ends.", |text: String| {
+        text.trim_matches(|c| c <= ' ')
+    }),
     function!("strip", String, "Without white space at its ends, or at one.", |text: String| text.trim()),
     function!("stripLeading", String, "Without white space at its ends, or at one.", |text: String| text.trim_start()),
     function!("stripTrailing", String, "Without white space at its ends, or at one.", |text: String| text.trim_end()),
@@ -92,10 +96,9 @@ pub(super) const STRING_METHODS: &[Entry] = &[
     built!("matches", [String, String], "Whether a pattern matches all of it.", matches),
     built!("split", [String, String], "The parts between matches of a pattern, up to a limit.", split),
     built!("split", [String, String, Int], "The parts between matches of a pattern, up to a limit.", split),
-    function!("toCharArray", Chars, "Its characters.", |text: String| text
-        .chars()
-        .map(|c| c.to_string().into())
-        .collect::<Value>()),
+    function!("toCharArray", Chars, "Its characters.", |text: String| {
+        text.chars().map(|c| c.to_string().into()).collect::<Value>()
+    }),
     variadic("formatted", &[Type::String, Type::Any], "As `String.format`.", printf::format),
 ];
 
@@ -166,6 +169,16 @@ fn find_before(text: &str, part: &str, from: i64) -> i64 {
     let end =
         offset(text, from).or_else(|| offset(text, from - 1)).map(|start| text.floor_char_boundary(start + part.len()));
     position(text, end.and_then(|end| text[..end].rfind(part)))
+}
+
+/// Short ASCII text, the usual kind, is changed on the stack.
+fn recased(text: &str, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Value {
+    let mut buffer = [0; 32];
+    let Some(bytes) = buffer.get_mut(..text.len()).filter(|_| text.is_ascii()) else { return unicode(text).into() };
+    bytes.copy_from_slice(text.as_bytes());
+    let Ok(copy) = str::from_utf8_mut(bytes) else { return Value::Null };
+    ascii(copy);
+    (&*copy).into()
 }
 
 fn repeat(text: &str, times: i64) -> Result<String, Fault> {

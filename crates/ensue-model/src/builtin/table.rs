@@ -101,7 +101,9 @@ macro_rules! function {
             help: $help,
             code: $crate::builtin::table::Code::Values($crate::builtin::table::ty!($result), |values| {
                 let [$($parameter),+] = values else { return Ok($crate::Value::Null) };
-                $(let Some($parameter) = $crate::builtin::table::read!($ty, $parameter) else { return Ok($crate::Value::Null) };)+
+                $(let Some($parameter) = $crate::builtin::table::read!($ty, $parameter) else {
+                    return Ok($crate::Value::Null);
+                };)+
                 Ok($crate::Value::from($body))
             }),
         }

@@ -43,7 +43,9 @@ macro_rules! constant_operands {
     )*};
 }
 
-constant_operands!(bool => Bool, i32 => Int, Option<i32> => Int, i64 => Long, f32 => Float, f64 => Double, &str => String);
+constant_operands! {
+    bool => Bool, i32 => Int, Option<i32> => Int, i64 => Long, f32 => Float, f64 => Double, &str => String
+}
 
 impl Operand for Expr {
     fn expr(self) -> Expr {

@@ -14,6 +14,7 @@ fn string_positions_count_utf16_units() {
     let text = "é😀xy";
     assert_eq!([on!(text, "length"), on!(text, "indexOf", "x"), on!(text, "substring", 1, 4)], ["5", "3", "😀x"]);
     assert_eq!([on!(text, "substring", 2), on!(text, "substring", 6), on!(text, "charAt", 5)], ["fault"; 3]);
+    assert_eq!([on!("Ab1", "toLowerCase"), on!("aß", "toUpperCase"), on!(text, "charAt", 1)], ["ab1", "ASS", "😀"]);
     assert_eq!([on!("abab", "indexOf", "a", 1), on!("abab", "lastIndexOf", "ab", 1)], ["2", "0"]);
     assert_eq!([on!("pear", "compareTo", "peach"), on!("pea", "compareTo", "peach")], ["15", "-2"]);
 }
