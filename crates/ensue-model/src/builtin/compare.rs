@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::call::{call, null};
+use super::call::{call, check_copies, null};
 use super::coerce::{meeting_type, widen, widen_all};
 use super::refusal::require;
 use super::{Checked, Refusal};
@@ -45,6 +45,13 @@ pub fn is(left: Expr, right: Expr) -> Checked {
 pub fn between(value: Expr, low: Expr, high: Expr, range: Range) -> Checked {
     require([&value, &low, &high], |ty| is_ordered(ty) || ty == Type::Null, "a range needs numbers, strings or dates")?;
     let ty = meeting_type([value.ty, low.ty, high.ty], "compare")?;
+    let is_known = |bound: &Expr| bound.as_constant().is_some_and(|bound| !bound.is_null());
+    if range.negated && !(is_known(&low) && is_known(&high)) {
+        // A range with a null bound is empty, so any value but null is outside it.
+        check_copies(&value, 2)?;
+        let inside = between(value.clone(), low, high, Range { negated: false, ..range })?;
+        return and(vec![not(inside)?, not(is(value, null(Type::Null))?)?]);
+    }
     let [value, low, high] = [value, low, high].map(|operand| Box::new(widen(operand, ty)));
     let Range { low_included, high_included, negated } = range;
     Ok(condition(ExprKind::Between { value, low, high, low_included, high_included, negated }))

@@ -57,14 +57,15 @@ pub(super) const RELATIONS: &[Relation] = &[
         signed: true,
         holds: |a, b, limits| {
             let (lead, lag) = (a.start - b.start, b.end - a.end);
-            match *limits {
-                [most] => (1..=most).contains(&lead) && (1..=most).contains(&lag),
+            let fits = match *limits {
+                [most] => lead <= most && (1..=most).contains(&lag),
                 [least, most] => (least..=most).contains(&lead) && (least..=most).contains(&lag),
                 [least, most, end_least, end_most] => {
                     (least..=most).contains(&lead) && (end_least..=end_most).contains(&lag)
                 }
-                _ => lead > 0 && lag > 0,
-            }
+                _ => lag > 0,
+            };
+            lead > 0 && fits
         },
     },
     Relation {

@@ -33,8 +33,7 @@ impl Matcher {
         let (mut literals, mut regex, mut plain) = (Vec::new(), String::from(r"(?s)\A"), true);
         let (mut literal, mut characters) = (String::new(), pattern.chars().peekable());
         while let Some(character) = characters.next() {
-            let escaped = characters
-                .next_if(|&next| Some(character) == escape && (matches!(next, '%' | '_') || next == character));
+            let escaped = characters.next_if(|_| Some(character) == escape);
             match (character, escaped) {
                 ('%', None) => {
                     literals.push(std::mem::take(&mut literal));

@@ -1,6 +1,6 @@
 //! Java's regular expressions, run in bounded time.
 
-use fancy_regex::{Regex, RegexBuilder};
+use fancy_regex::{Captures, Regex, RegexBuilder};
 
 use super::Checked;
 use super::call::{Prepared, strict};
@@ -39,6 +39,19 @@ fn compile_whole(pattern: &str) -> Result<Regex, Fault> {
 pub(super) fn build(translated: &str, written: &str) -> Result<Regex, Fault> {
     let built = RegexBuilder::new(translated).backtrack_limit(MOST_BACKTRACKS).build();
     built.map_err(|cause| Fault::new(format!("{written:?} is not a valid pattern: {cause}")))
+}
+
+/// Successive matches. Unlike the library's, and as in Java, an empty one may directly follow another.
+pub(super) fn matches<'t>(regex: &Regex, text: &'t str) -> impl Iterator<Item = Result<Captures<'t, str>, Fault>> {
+    let mut from = Some(0);
+    std::iter::from_fn(move || {
+        let groups = regex.captures_from_pos(text, from.take()?).map_err(gave_up).transpose()?;
+        from = match groups.as_ref().ok().and_then(|groups| groups.get(0)).map(|whole| whole.range()) {
+            Some(whole) if whole.is_empty() => text[whole.end..].chars().next().map(|next| whole.end + next.len_utf8()),
+            whole => whole.map(|whole| whole.end),
+        };
+        Some(groups)
+    })
 }
 
 pub(super) fn gave_up(cause: fancy_regex::Error) -> Fault {

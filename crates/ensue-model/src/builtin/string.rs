@@ -3,7 +3,7 @@
 use fancy_regex::Regex;
 
 use super::call::{Outcome, Prepared, call, check_length, strict};
-use super::regexp::{self, gave_up};
+use super::regexp;
 use super::table::{Entry, built, function, ty, variadic};
 use super::{Checked, arithmetic, display, printf};
 use crate::plan::Expr;
@@ -240,8 +240,8 @@ fn replace_first(arguments: Vec<Expr>, _: &Calendar) -> Checked {
 
 fn substitute(regex: &Regex, text: &str, replacement: &Value, most: usize) -> Outcome {
     let (mut result, mut copied) = (String::new(), 0);
-    for groups in regex.captures_iter(text).take(most) {
-        let groups = groups.map_err(gave_up)?;
+    for groups in regexp::matches(regex, text).take(most) {
+        let groups = groups?;
         let Some(whole) = groups.get(0) else { continue };
         result.push_str(&text[copied..whole.start()]);
         copied = whole.end();
@@ -284,8 +284,8 @@ fn split(arguments: Vec<Expr>, _: &Calendar) -> Checked {
     with_pattern("split", ty!(Strings), arguments, |regex, text, rest| {
         let limit = rest.first().and_then(Value::as_int).unwrap_or_default();
         let (mut parts, mut start) = (Vec::new(), 0);
-        for separator in regex.find_iter(text) {
-            let separator = separator.map_err(gave_up)?;
+        for groups in regexp::matches(regex, text) {
+            let Some(separator) = groups?.get(0) else { continue };
             if parts.len() as i64 + 1 == limit {
                 break;
             }

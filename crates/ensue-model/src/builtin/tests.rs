@@ -138,6 +138,12 @@ fn evaluate(expr: &Expr, frame: &[Value]) -> call::Outcome {
             (Value::Null, _) | (_, Value::Null) => Value::Null,
             (x, y) => compare::holds(*comparison, &x, &y).into(),
         },
+        ExprKind::Is(x, y) => (evaluate(x, frame)? == evaluate(y, frame)?).into(),
+        ExprKind::Not(operand) => evaluate(operand, frame)?.as_bool().map(|flag| !flag).into(),
+        ExprKind::Between { value, low, high, negated: false, .. } => {
+            let [value, low, high] = [evaluate(value, frame)?, evaluate(low, frame)?, evaluate(high, frame)?];
+            (!low.is_null() && (low..=high).contains(&value)).into()
+        }
         ExprKind::And(parts) => all(parts)?.iter().all(|part| *part == true.into()).into(),
         ExprKind::Coalesce(parts) => all(parts)?.into_iter().find(|part| !part.is_null()).into(),
         ExprKind::List(items) => all(items)?.into(),

@@ -85,6 +85,8 @@ fn exactly_one_of_the_thirteen_relations_holds() {
         let holds = |name: &&&str| shown(invoke(span(from, to), name, operands![span(2, 6)], &europe())) == "true";
         assert_eq!(names.iter().filter(holds).count(), 1, "{from}..{to}");
     }
+    let margins_from_zero = |from, to| on!(span(from, to), "during", span(2, 6), 0, 3);
+    assert_eq!([margins_from_zero(3, 6), margins_from_zero(2, 5)], ["true", "false"]);
     let moved = invoke(span(0, 4), "plus", operands![2], &europe());
     assert_eq!([on!(moved, "coincides", span(2, 6)), on!(span(0, 1), "before", span(4, 6), 4)], ["true", "false"]);
 }

@@ -25,6 +25,7 @@ fn splitting_and_replacing_follow_java() {
     assert_eq!([on!("a:b:c", "split", ":", 2), on!("abc", "split", "")], ["[a, b:c]", "[a, b, c]"]);
     assert_eq!(on!("k=v", "replaceAll", r"(\w)=(?<value>\w)", r"${value}\$$10"), "v$k0");
     assert_eq!([on!("a", "replaceAll", "a", "$3"), on!("a", "split", "(")], ["fault", "refused"]);
+    assert_eq!(on!("éxxb", "replaceAll", "x*", "-"), "-é--b-");
     assert_eq!(on!("ab", "repeat", i32::MAX), "fault");
 }
 

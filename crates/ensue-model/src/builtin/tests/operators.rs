@@ -67,6 +67,13 @@ fn any_and_all_treat_null_and_nothing_by_their_form() {
 }
 
 #[test]
+fn any_value_but_null_is_outside_a_range_with_a_null_bound() {
+    let range = Range { low_included: true, high_included: true, negated: true };
+    let outside = |value: Option<i32>, low: Option<i32>| shown(between(value.expr(), varying(low), 9.expr(), range));
+    assert_eq!([outside(Some(5), None), outside(None, Some(1)), outside(Some(5), Some(1))], ["true", "false", "false"]);
+}
+
+#[test]
 fn casts_narrow_and_print_as_java_does() {
     assert_eq!(converted(200, Type::Byte), "-56");
     assert_eq!(converted(-3e12, Type::Int), "-2147483648");
