@@ -273,6 +273,11 @@ pub struct Assignment {
 }
 
 impl Name {
+    /// Whether it is one of the words, which have spaces between them.
+    pub fn is_among(&self, keywords: &str) -> bool {
+        keywords.split(' ').any(|keyword| self.is(keyword))
+    }
+
     pub fn is(&self, keyword: &str) -> bool {
         self.text.eq_ignore_ascii_case(keyword)
     }

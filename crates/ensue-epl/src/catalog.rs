@@ -17,8 +17,15 @@ pub struct Catalog {
     pub(crate) declarations: Declarations,
     /// By name in lower case, as are `aggregates`.
     pub(crate) functions: HashMap<String, (Vec<Type>, Function)>,
-    pub(crate) aggregates: HashMap<String, (Vec<Type>, Type, Arc<dyn HostAggregate>)>,
+    pub(crate) aggregates: HashMap<String, Aggregate>,
     deployments: HashMap<Arc<str>, Deployment>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Aggregate {
+    pub parameters: Vec<Type>,
+    pub result: Type,
+    pub body: Arc<dyn HostAggregate>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -122,6 +129,6 @@ impl Catalog {
 
     /// Likewise for an aggregate, whose values must be of the type `result`.
     pub fn register_aggregate(&mut self, name: &str, parameters: &[Type], result: Type, body: Arc<dyn HostAggregate>) {
-        self.aggregates.insert(name.to_lowercase(), (parameters.to_vec(), result, body));
+        self.aggregates.insert(name.to_lowercase(), Aggregate { parameters: parameters.to_vec(), result, body });
     }
 }

@@ -14,6 +14,7 @@ mod expr;
 mod growth;
 mod held;
 mod insert;
+mod join;
 mod names;
 mod neighbour;
 mod output;
@@ -24,9 +25,11 @@ mod recognize;
 mod schema;
 mod scope;
 mod select;
+mod sketch;
 mod source;
 mod store;
 mod subquery;
+mod table;
 mod time;
 mod trigger;
 mod update;
@@ -41,7 +44,7 @@ use ensue_model::plan::{self, Body};
 use ensue_model::{Calendar, Diagnostic, Schema, Span};
 use errors::{Checked, invalid};
 
-use crate::declaration::{Context, Declaration, Declarations};
+use crate::declaration::{Context, Declaration, Declarations, Table};
 use crate::{Catalog, Compiled, Parameters, ast, parse};
 
 /// After so many errors, the rest of a module is not checked.
@@ -98,6 +101,10 @@ struct Statement {
     streams: Vec<Schema>,
     /// Each source that an expression has read, in order: see [`Checker::source_of`].
     sources_read: Vec<scope::Binding>,
+    /// The tables that it names as sources or targets.
+    tables: Vec<Arc<Table>>,
+    /// In `into table`, the declaration of the column being filled.
+    filling: Option<ast::Call>,
     depth: usize,
     nodes: usize,
 }
@@ -188,7 +195,10 @@ impl<'a> Checker<'a> {
 
     fn body(&mut self, statement: &ast::Statement) -> Checked<Planned> {
         use ast::Body::*;
-        let is_only_a_query = matches!(statement.body, Values { .. } | On { trigger: None, .. });
+        let is_only_a_query = match &statement.body {
+            Select(select) => select.insert.is_some() && select.sources.is_empty(),
+            other => matches!(other, Values { .. } | On { trigger: None, .. }),
+        };
         if is_only_a_query && !self.is_query {
             let help = "run it as a query, or give it a trigger with `on`";
             return Err(invalid(statement.span, "this is a fire-and-forget query, which cannot be deployed").help(help));

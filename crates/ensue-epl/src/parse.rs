@@ -19,6 +19,8 @@ use crate::lexer::{self, Kind, Token};
 pub const MAX_NESTING: usize = 64;
 /// How many operators and method calls may apply one to the result of another. `and`, `or` and `||` do not count.
 pub const MAX_CHAIN: usize = 256;
+/// How many columns a schema, table or select may list.
+pub const MAX_COLUMNS: usize = 10_000;
 
 type Parsed<T> = Result<T, Box<Diagnostic>>;
 
@@ -133,6 +135,17 @@ impl<'a> Parser<'a> {
             items.push(item(self)?);
         }
         Ok(items)
+    }
+
+    /// Columns and keys are found by searching their list, so it must not be huge.
+    fn column_list<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let items = self.separated(",", item)?;
+        self.at_most(MAX_COLUMNS, items.len(), "columns").map(|()| items)
+    }
+
+    fn at_most(&self, most: usize, count: usize, things: &str) -> Parsed<()> {
+        let refusal = || Diagnostic::error("too-complex", self.span(), format!("there may be at most {most} {things}"));
+        if count <= most { Ok(()) } else { Err(Box::new(refusal())) }
     }
 
     fn within<T>(&mut self, open: &str, close: &str, item: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {

@@ -183,3 +183,11 @@ impl Expr {
 pub fn lone_subquery(items: &[Expr]) -> Option<&Select> {
     if let [Expr { kind: ExprKind::Subquery(select), .. }] = items { Some(select) } else { None }
 }
+
+impl Call {
+    /// Whether it is `min` or `max` of that many values, named parameters aside.
+    pub fn is_min_or_max_of(&self, values: usize) -> bool {
+        let is_positional = |argument: &&Expr| !matches!(argument.kind, ExprKind::Named(..));
+        self.name.is_among("min max") && self.arguments.iter().filter(is_positional).count() == values
+    }
+}

@@ -14,37 +14,9 @@ use super::path::Steps;
 use super::scope::{Aggregation, Scope};
 use crate::ast::{self, Call};
 
-pub const AGGREGATES: &[&str] = &[
-    "avedev",
-    "avg",
-    "count",
-    "countever",
-    "first",
-    "firstever",
-    "fmax",
-    "fmaxever",
-    "fmin",
-    "fminever",
-    "last",
-    "lastever",
-    "leaving",
-    "max",
-    "maxby",
-    "maxbyever",
-    "maxever",
-    "median",
-    "min",
-    "minby",
-    "minbyever",
-    "minever",
-    "nth",
-    "percentile",
-    "rate",
-    "sorted",
-    "stddev",
-    "sum",
-    "window",
-];
+pub const AGGREGATES: &str = "avedev avg count countever countminsketch countminsketchadd first firstever fmax fmaxever \
+    fmin fminever last lastever leaving max maxby maxbyever maxever median min minby minbyever minever nth \
+    percentile rate sorted stddev sum window";
 
 /// The aggregates of one projection or window. Equal calls share one.
 #[derive(Default)]
@@ -116,17 +88,14 @@ impl Checker<'_> {
     pub(super) fn argument_scope(&mut self, written: &Written, scope: &Scope) -> Checked<(Scope, Option<Expr>)> {
         let inner = Scope { place: "an aggregate function", rollup: None, ..scope.clone() };
         if let Aggregation::Rows(frames) = &scope.aggregation {
-            return Ok((
-                Scope { frames: frames.clone(), moved: Vec::new(), aggregation: Aggregation::Refused, ..inner },
-                None,
-            ));
+            return Ok((Scope { frames: frames.clone(), moved: Vec::new(), ..inner }, None));
         }
         let (variable, schema) = self.source_of(&written.values, written.call, scope)?;
         let rows = self.bound(&variable, written.call.span, scope)?;
         if rows.ty.element().is_none() {
             return Err(invalid(written.call.span, "an aggregate needs a variable that repeats, such as `A+`"));
         }
-        Ok((Scope { aggregation: Aggregation::Refused, ..inner.moving(&variable, schema) }, Some(rows)))
+        Ok((inner.moving(&variable, schema), Some(rows)))
     }
 
     /// Completes an aggregate, and gives it a home.
@@ -142,12 +111,12 @@ impl Checker<'_> {
         let local_keys = written.local_keys.map(|keys| self.exprs(keys, inner)).transpose()?;
         let aggregate = Aggregate { function, arguments, distinct: written.call.distinct, filter, local_keys };
         if let Some(rows) = rows {
-            return Ok(Holder::Rows(rows, aggregate));
+            return Ok(Holder::Rows(Box::new(rows), Box::new(aggregate)));
         }
         // A plan does not show all that its functions hold, and the text does not show what its names mean.
         let mut identity = format!("{aggregate:?}");
         if identity.contains("Call {") {
-            identity.extend(written.call.arguments.iter().map(|argument| argument.to_string()));
+            identity.extend(written.call.arguments.iter().map(|argument| format!("{argument:#}")));
         }
         let Aggregates { list, known } = &mut self.statement.aggregates;
         Ok(Holder::Projection(*known.entry(identity).or_insert_with(|| {
@@ -158,8 +127,7 @@ impl Checker<'_> {
 
     /// An aggregate that gives a value: its function, its arguments and its type.
     fn summary(&mut self, name: &str, written: &mut Written, scope: &Scope) -> Checked<(Function, Vec<Expr>, Type)> {
-        let never_removes = !scope.sources.is_empty()
-            && scope.sources.iter().all(|binding| binding.source.is_some_and(|source| !source.bounded));
+        let never_removes = matches!(&scope.sources[..], [only] if only.source.is_some_and(|source| !source.bounded));
         let ever = name.ends_with("ever");
         match name {
             "count" | "countever" => {
@@ -167,12 +135,19 @@ impl Checker<'_> {
                     return Ok((Function::Count { ever }, Vec::new(), Type::Long));
                 }
                 written.take(1, "`*` or a value, and perhaps a filter")?;
-                let counts_rows = matches!(written.values[0].kind, ast::ExprKind::Wildcard) && !written.call.distinct;
+                let counts_rows = matches!(written.values[0].kind, ast::ExprKind::Wildcard);
+                if written.call.distinct && (counts_rows || ever) {
+                    return Err(invalid(written.call.span, "`distinct` cannot be used with `*` or with `countever`"));
+                }
                 let arguments =
                     if counts_rows { Vec::new() } else { vec![self.event_or_value(written.values[0], scope)?] };
                 Ok((Function::Count { ever }, arguments, Type::Long))
             }
             "leaving" => written.take(0, "at most a filter").map(|()| (Function::Leaving, Vec::new(), Type::Bool)),
+            "countminsketch" | "countminsketchadd" => self.sketch(name, written, scope),
+            "fmin" | "fmax" | "fminever" | "fmaxever" if written.values.len() < 2 && written.filter.is_none() => {
+                Err(written.misuse("a value and a filter"))
+            }
             "rate" => self.rate(written, scope),
             "nth" => {
                 let [value, back] = written.values[..] else {
@@ -190,9 +165,13 @@ impl Checker<'_> {
                     .ok_or_else(|| bad_arguments(written.values[1].span, "this must be a constant from 0 to 100"))?;
                 Ok((Function::Quantile(percent / 100.0), vec![self.double(written.values[0], scope)?], Type::Double))
             }
-            _ if let Some((parameters, ty, host)) = self.catalog.aggregates.get(name) => {
+            _ if let Some(host) = self.catalog.aggregates.get(name) => {
                 let arguments = all(written.values.iter().map(|value| self.event_or_value(value, scope)))?;
-                Ok((Function::Host(host.clone()), host_arguments(written.call, arguments, parameters)?, *ty))
+                Ok((
+                    Function::Host(host.body.clone()),
+                    host_arguments(written.call, arguments, &host.parameters)?,
+                    host.result,
+                ))
             }
             _ => {
                 written.take(1, "a value, and perhaps a filter")?;

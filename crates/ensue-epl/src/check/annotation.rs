@@ -2,13 +2,14 @@
 
 use ensue_model::Span;
 
-use super::errors::{Checked, bad_arguments, duplicate, error, invalid, unknown, unsupported};
+use super::errors::{Checked, bad_arguments, duplicate, error, invalid, unknown};
 use crate::ast::{Annotation, ExprKind, Name};
 use crate::declaration::Visibility;
 
 /// Annotations that describe a statement, or tune parts of Esper that have no counterpart and change no result.
-const INERT: &[&str] = &["Description", "Tag", "Audit", "NoLock", "BusEventType", "EventRepresentation", "JsonSchema"];
-const ACTIVE: &[&str] = &["Name", "Priority", "Drop", "Hint", "IterableUnbound", "Public", "Protected", "Private"];
+const INERT: &[&str] = &["Description", "Tag", "Audit", "NoLock", "BusEventType", "JsonSchema"];
+const ACTIVE: &[&str] =
+    &["Name", "Priority", "Drop", "Hint", "IterableUnbound", "EventRepresentation", "Public", "Protected", "Private"];
 
 /// Each with whether it takes a value.
 const HINTS: &[(&str, bool)] = &[
@@ -40,6 +41,7 @@ pub struct Settings {
     pub drops: bool,
     pub iterable_unbound: bool,
     pub visibility: Visibility,
+    pub representation: Option<Name>,
     /// Each hint's value, placed at its annotation.
     hints: Vec<(&'static str, Name)>,
 }
@@ -67,11 +69,21 @@ impl Settings {
                 "Protected" => restrict(Visibility::Protected)?,
                 "Private" => restrict(Visibility::Private)?,
                 "Description" => drop(text(annotation)?),
-                "EventRepresentation" if text(annotation).is_ok_and(|(kind, _)| kind.eq_ignore_ascii_case("avro")) => {
-                    return Err(unsupported(name.span, "Avro events are not supported", "leave the annotation out"));
+                "Tag" if annotation.attribute("name").and(annotation.attribute("value")).is_none() => {
+                    return Err(bad_arguments(name.span, "`@Tag` takes a `name` and a `value`"));
+                }
+                "EventRepresentation" if let Some(value) = annotation.attribute("value") => {
+                    let text = value.as_text().map_or_else(|| value.to_string(), str::to_owned);
+                    let word = Name { text: text.rsplit('.').next().unwrap_or_default().to_owned(), span: value.span };
+                    super::schema::representation(&word)?;
+                    settings.representation = Some(word);
                 }
                 _ => {}
             }
+        }
+        let bus = annotations.iter().find(|annotation| annotation.name.is("BusEventType"));
+        if let Some(bus) = bus.filter(|_| visibility.is_some_and(|visibility| visibility != Visibility::Public)) {
+            return Err(invalid(bus.name.span, "a type that accepts events from outside must be public"));
         }
         Ok(Self { visibility: visibility.unwrap_or_default(), ..settings })
     }

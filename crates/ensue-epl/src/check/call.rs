@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ensue_model::builtin::{self, Argument, Refusal};
 use ensue_model::plan::{self, Expr, ExprKind};
-use ensue_model::{Span, Type};
+use ensue_model::{Span, Type, Value};
 
 use super::aggregate::AGGREGATES;
 use super::errors::{Checked, Errors, Placed, all, bad_arguments, duplicate, invalid, require_distinct, unknown};
@@ -18,64 +18,20 @@ use crate::ast::{self, Call, Definition, Name};
 use crate::declaration::{Namespace, Object};
 
 /// The functions that the checker itself knows, other than aggregates.
-const FUNCTIONS: &[&str] = &[
-    "coalesce",
-    "current_timestamp",
-    "exists",
-    "grouping",
-    "grouping_id",
-    "istream",
-    "prev",
-    "prevcount",
-    "prevtail",
-    "prevwindow",
-    "prior",
-    "typeof",
-];
+const FUNCTIONS: &str = "coalesce current_timestamp event_identity_equals exists grouping grouping_id istream prev prevcount prevtail \
+    prevwindow prior typeof";
 
 /// The methods that take a subquery as the list of its results.
-const LIST_METHODS: &[&str] = &[
-    "aggregate",
-    "allOf",
-    "anyOf",
-    "arrayOf",
-    "average",
-    "countOf",
-    "distinctOf",
-    "except",
-    "firstOf",
-    "groupBy",
-    "intersect",
-    "lastOf",
-    "leastFrequent",
-    "max",
-    "maxBy",
-    "min",
-    "minBy",
-    "mostFrequent",
-    "orderBy",
-    "orderByDesc",
-    "reverse",
-    "selectFrom",
-    "sequenceEqual",
-    "sumOf",
-    "take",
-    "takeLast",
-    "takeWhile",
-    "takeWhileLast",
-    "toMap",
-    "union",
-    "where",
-];
+const LIST_METHODS: &str = "aggregate allOf anyOf arrayOf average countOf distinctOf except firstOf groupBy intersect \
+    lastOf leastFrequent max maxBy min minBy mostFrequent orderBy orderByDesc reverse selectFrom sequenceEqual \
+    sumOf take takeLast takeWhile takeWhileLast toMap union where";
 
 impl Checker<'_> {
     /// An aggregate may take some of the steps that follow it.
     pub(super) fn function(&mut self, call: &Call, steps: Steps, scope: &Scope) -> Checked<Expr> {
         let name = call.name.text.to_lowercase();
-        let positional =
-            call.arguments.iter().filter(|argument| !matches!(argument.kind, ast::ExprKind::Named(..))).count();
-        let compares_values = matches!(&*name, "min" | "max") && positional > 1;
-        if !compares_values && (AGGREGATES.contains(&&*name) || self.catalog.aggregates.contains_key(&name)) {
+        let compares_values = call.name.is_among("min max") && !call.is_min_or_max_of(1);
+        if !compares_values && (call.name.is_among(AGGREGATES) || self.catalog.aggregates.contains_key(&name)) {
             return self.aggregate(&name, call, steps, scope);
         }
         if call.distinct {
@@ -89,9 +45,18 @@ impl Checker<'_> {
             ("istream", []) => Ok(Expr::new(ExprKind::Inserting, Type::Bool)),
             ("typeof", [value]) => self.expr(value, scope).map(builtin::type_of),
             ("exists", [value]) if value.as_path().is_some() => self.expr(value, scope).map(builtin::exists),
+            ("event_identity_equals", [left, right]) => {
+                let is_event = |ty: Type| ty.schema().is_some();
+                let events = all([left, right].map(|event| self.typed(event, scope, is_event, "an event")))?;
+                let identity = |event: &Value| Some(event.as_row()?.underlying().identity());
+                let same = move |events: &[Value]| {
+                    identity(&events[0]).zip(identity(&events[1])).map(|(left, right)| left == right).into()
+                };
+                Ok(super::scope::call(&name, Type::Bool, events, same))
+            }
             ("grouping", [_]) | ("grouping_id", [_, ..]) => self.grouping_id(call, scope),
             ("prev" | "prevtail" | "prevwindow" | "prevcount" | "prior", _) => self.neighbour(&name, call, scope),
-            _ if FUNCTIONS.contains(&&*name) => {
+            _ if call.name.is_among(FUNCTIONS) => {
                 Err(bad_arguments(call.span, format!("`{name}` cannot take these arguments")))
             }
             _ => self.library_function(&name, call, scope),
@@ -117,15 +82,17 @@ impl Checker<'_> {
         let mut hosts: Vec<_> =
             self.catalog.functions.keys().chain(self.catalog.aggregates.keys()).map(String::as_str).collect();
         hosts.sort_unstable();
-        let known =
-            FUNCTIONS.iter().chain(AGGREGATES).copied().chain(hosts).chain(self.visible_names(Namespace::Definition));
+        let known = FUNCTIONS
+            .split(' ')
+            .chain(AGGREGATES.split(' '))
+            .chain(hosts)
+            .chain(self.visible_names(Namespace::Definition));
         Err(self.unless_broken(&call.name, || unknown("unknown-function", "function", &call.name, known)))
     }
 
     pub(super) fn method(&mut self, target: Expr, call: &Call, scope: &Scope) -> Checked<Expr> {
-        let takes_lists = LIST_METHODS.iter().any(|method| call.name.is(method));
-        let target = if takes_lists { as_list(target) } else { target };
-        let takes_lists = ["union", "except", "intersect", "sequenceEqual"].iter().any(|method| call.name.is(method));
+        let target = if call.name.is_among(LIST_METHODS) { as_list(target) } else { target };
+        let takes_lists = call.name.is_among("union except intersect sequenceEqual");
         let calendar = self.calendar;
         let mut arguments = Arguments { checker: self, written: &call.arguments, scope, takes_lists, errors: None };
         let result = builtin::method(target, &call.name.text, &mut arguments, calendar);
@@ -142,6 +109,19 @@ impl Checker<'_> {
         require_distinct("a parameter", &definition.parameters)?;
         self.declare(&definition.name, Object::Definition(Arc::new(definition.clone())))?;
         Ok((plan::Body::Declaration, None))
+    }
+
+    /// Whether the name is of a declared expression that is not an alias.
+    pub(super) fn names_function(&mut self, name: &Name) -> bool {
+        let declared = self.find(Namespace::Definition, name).ok().flatten();
+        let declared = declared
+            .as_ref()
+            .and_then(|found| if let Object::Definition(found) = &found.object { Some(found) } else { None });
+        self.statement
+            .definitions
+            .get(&name.text)
+            .or(declared)
+            .is_some_and(|definition| !definition.alias && definition.parameters.is_empty())
     }
 
     /// Writes out the declared expression of that name, if there is one.
@@ -248,7 +228,13 @@ impl builtin::Arguments for Arguments<'_, '_> {
             return Err(Refusal::new("this must be a lambda, such as `x => x > 0`").at(at));
         };
         let scope = self.scope.with_slots(parameters.iter().map(|name| name.text.as_str()).zip(types.iter().copied()));
-        let checked = require_distinct("a parameter", parameters).and_then(|()| self.checker.expr(body, &scope));
+        let hides = |name: &&Name| {
+            self.scope.bindings().any(|binding| binding.name.as_ref() == Some(&name.text) && !binding.is_argument())
+        };
+        let checked = match parameters.iter().find(hides) {
+            Some(name) => Err(duplicate("a stream or parameter", name)),
+            None => require_distinct("a parameter", parameters).and_then(|()| self.checker.expr(body, &scope)),
+        };
         self.report(checked)
     }
 }

@@ -1,13 +1,14 @@
 //! The columns of a select list, and the row that they make.
 
 use ensue_model::plan::Expr;
-use ensue_model::{Field, Schema, Span};
+use ensue_model::{Field, Schema, Span, Type, builtin};
 
 use super::Checker;
 use super::errors::{Checked, Errors, all, invalid, require_distinct};
+use super::join::stream_name;
 use super::scope::{Scope, member, new_row};
 use super::subquery::as_list;
-use crate::ast::{self, Column, ExprKind, Name};
+use crate::ast::{self, Column, ExprKind, Name, Step};
 
 #[derive(Default)]
 pub struct Selection {
@@ -30,7 +31,7 @@ impl Checker<'_> {
         selection.has_wildcard |= is_wildcard;
         if matches!(written.kind, ExprKind::Wildcard) && scope.rows().len() != 1 {
             for (index, row) in scope.rows().into_iter().enumerate() {
-                let text = row.name.clone().unwrap_or_else(|| format!("stream_{index}"));
+                let text = stream_name(row.name.as_ref(), index);
                 selection.columns.push((Name { text, span: written.span }, self.bound(row, written.span, scope)?));
             }
             return Ok(());
@@ -52,17 +53,34 @@ impl Checker<'_> {
                 .map(|_| invalid(written.span, "only one event can be selected whole"));
             return second.map_or(Ok(()), |error| Err(error.help("give this one a name with `as`")));
         }
-        let name = alias.clone().unwrap_or_else(|| Name { text: column_name(written, subqueries), span: written.span });
+        let name = alias
+            .clone()
+            .unwrap_or_else(|| Name { text: self.column_name(written, &value, subqueries), span: written.span });
         selection.columns.push((name, value));
         Ok(())
     }
-}
 
-/// A subquery that selects `*` is named after its number in the statement.
-fn column_name(value: &ast::Expr, earlier_subqueries: usize) -> String {
-    match value.to_string() {
-        name if name == "subselect_1" && value.as_name().is_none() => format!("subselect_{}", earlier_subqueries + 1),
-        name => name,
+    /// The expression printed afresh, with the corrections that depend on what its names turned out to mean.
+    fn column_name(&mut self, written: &ast::Expr, value: &Expr, earlier_subqueries: usize) -> String {
+        let name = written.to_string();
+        match written.as_path() {
+            None if name == "subselect_1" => format!("subselect_{}", earlier_subqueries + 1),
+            Some([Step::Property(first), ..]) if self.names_function(first) => {
+                name.replacen(&first.text, &format!("{first}()"), 1)
+            }
+            Some([Step::Property(class), Step::Property(_)])
+                if builtin::is_class(&class.text)
+                    && let Some(constant) = value.as_constant() =>
+            {
+                builtin::java_text(constant).into_owned()
+            }
+            Some([.., Step::Call(entry)])
+                if value.ty == Type::Any && matches!(&entry.arguments[..], [key] if key.as_text().is_some()) =>
+            {
+                name.replace('"', "'")
+            }
+            _ => name,
+        }
     }
 }
 

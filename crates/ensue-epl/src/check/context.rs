@@ -135,14 +135,20 @@ impl Checker<'_> {
             }
             ast::Partitioning::Spans { at_once, start, end, overlapping, distinct } => {
                 draft.show(&[context_slot::START_TIME, context_slot::END_TIME]);
+                if let (true, Some(ast::Boundary::Event(filter, _))) = (at_once, start) {
+                    return Err(invalid(
+                        filter.stream.span,
+                        "`@now` goes with a pattern or a timer, not with an event",
+                    ));
+                }
                 let checked = start.as_ref().map(|start| self.boundary(start, draft)).transpose()?;
                 let distinct = match (&distinct[..], start, &checked) {
                     ([], ..) => Vec::new(),
-                    (keys, Some(ast::Boundary::Event(_, alias)), Some(Boundary::Event { filter, .. })) => {
+                    (keys, Some(ast::Boundary::Event(_, alias @ Some(_))), Some(Boundary::Event { filter, .. })) => {
                         self.exprs(keys, &Scope::of_row("`distinct`", alias.as_ref(), filter.stream))?
                     }
                     ([first, ..], ..) => {
-                        return Err(invalid(first.span, "`distinct` needs a context that an event initiates"));
+                        return Err(invalid(first.span, "`distinct` needs an initiating event with a name"));
                     }
                 };
                 let end = end.as_ref().map(|end| self.boundary(end, draft)).transpose()?;
@@ -162,6 +168,9 @@ impl Checker<'_> {
         for (keys, filter, alias) in written {
             let name = &filter.stream;
             let (filter, schema) = self.filter(filter, alias.as_ref(), &draft.scope())?;
+            if self.stream_named(name)?.0.object.store().is_some() {
+                return Err(invalid(name.span, "a named window cannot be partitioned"));
+            }
             let keys = self.exprs(keys, &Scope::of_row("`partition by`", None, schema))?;
             if sources.iter().any(|other| other.filter.stream.is_a(schema) || schema.is_a(other.filter.stream)) {
                 return Err(invalid(
@@ -184,6 +193,9 @@ impl Checker<'_> {
         }
         for (source, (.., alias)) in sources.iter_mut().zip(written) {
             source.slot = draft.event_tag(alias.as_ref(), source.filter.stream)?;
+        }
+        if let Some(alias) = openers.iter().find_map(|(_, alias)| alias.as_ref()).filter(|_| !draft.tags.is_empty()) {
+            return Err(invalid(alias.span, "name the streams of `partition by` or of `initiated by`, not both"));
         }
         let openers = all(openers.iter().map(|(written, alias)| {
             let (filter, schema) = self.filter(written, alias.as_ref(), &draft.scope())?;
@@ -248,7 +260,7 @@ impl Checker<'_> {
                 }
                 Boundary::Pattern { pattern, slots, inclusive: *inclusive }
             }
-            ast::Boundary::After(period) => Boundary::After(self.period(period, scope)?),
+            ast::Boundary::After(period) => Boundary::After(self.lasting_period(period, scope)?),
             ast::Boundary::Schedule(crontabs) => Boundary::Schedule(all(crontabs
                 .iter()
                 .map(|crontab| self.crontab(&crontab.fields, crontab.span, scope)))?),
@@ -298,8 +310,9 @@ impl Checker<'_> {
         let is_exempt = match body {
             Body::Select(select) => self.statement.streams.is_empty() || select.sources.iter().any(reads_store),
             Body::On { trigger: Some(trigger), action } => {
-                reads_store(trigger) || !matches!(**action, plan::Action::Split { .. })
+                reads_store(trigger) || matches!(**action, plan::Action::Merge(_) | plan::Action::Select { .. })
             }
+            Body::Window(_) => self.statement.streams.is_empty(),
             _ => true,
         };
         let is_read = |level: &Level| {

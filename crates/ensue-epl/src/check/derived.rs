@@ -6,8 +6,8 @@ use ensue_model::{Field, Schema, Span, Type, Value, builtin};
 use super::Checker;
 use super::columns::members;
 use super::errors::{Checked, Errors, Placed, all};
-use super::held::{call, is_present};
-use super::scope::{Scope, new_row};
+use super::held::is_present;
+use super::scope::{Scope, call, new_row};
 use super::window::require_varying;
 use crate::ast::{self, View};
 

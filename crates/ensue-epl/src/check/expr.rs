@@ -5,7 +5,7 @@ use ensue_model::plan::{Comparison, Expr, SubqueryForm};
 use ensue_model::{Field, Schema, Span, Type, Value};
 
 use super::Checker;
-use super::errors::{Checked, Errors, Placed, all, both, error, invalid, mistyped, require_distinct};
+use super::errors::{Checked, Placed, all, both, error, invalid, mistyped, require_distinct};
 use super::scope::{Scope, new_row};
 use crate::ast::{self, ExprKind as Written, Name, Operator};
 
@@ -27,14 +27,12 @@ impl Checker<'_> {
                 Written::Path(_, steps) => steps.len(),
                 _ => 0,
             };
-        if self.statement.nodes >= MOST_NODES {
-            return Err(Errors::default());
-        }
         self.statement.nodes += 1;
-        if self.statement.depth + depth > MOST_DEPTH || self.statement.nodes == MOST_NODES {
+        if self.statement.depth + depth > MOST_DEPTH || self.statement.nodes > MOST_NODES {
+            // Whatever remains of the statement fails at once, with this same error.
             self.statement.nodes = MOST_NODES;
             let help = "compute its parts with `insert into`; a declared expression may not use itself";
-            return Err(error("too-complex", expr.span, "this expression is too complex").help(help));
+            return Err(error("too-complex", self.statement.span, "this statement is too complex").help(help));
         }
         self.statement.depth += depth;
         let checked = match &expr.kind {
@@ -250,8 +248,8 @@ impl Checker<'_> {
                 })
             }
             Written::InstanceOf(value, types) => {
-                let (value, types) = both(self.expr(value, scope), all(types.iter().map(|ty| self.type_named(ty))))?;
-                Ok(builtin::instance_of(value, types))
+                let (value, types) = both(self.expr(value, scope), all(types.iter().map(|ty| self.types_named(ty))))?;
+                Ok(builtin::instance_of(value, types.concat()))
             }
             Written::NewArray { ty, items: Some(items), .. } => {
                 let ty = self.type_named(ty)?;

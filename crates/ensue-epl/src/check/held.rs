@@ -1,9 +1,9 @@
 //! Aggregates that hold events (`first`, `last`, `window`, `sorted`, `maxby` and so on), and the methods that read them.
 
 use ensue_model::builtin;
-use ensue_model::function::Function;
+
 use ensue_model::plan::{self, Aggregate, AggregateFunction, Expr, ExprKind, Read, Side};
-use ensue_model::{Schema, Span, Type, Value};
+use ensue_model::{Schema, Span, Type};
 
 use super::Checker;
 use super::aggregate::Written;
@@ -16,7 +16,7 @@ use crate::ast::{self, Call, Step};
 pub enum Holder {
     Projection(usize),
     /// Nowhere: it is computed from a list of rows.
-    Rows(Expr, Aggregate),
+    Rows(Box<Expr>, Box<Aggregate>),
     Table {
         table: plan::Name,
         keys: Vec<Expr>,
@@ -36,9 +36,7 @@ impl Holder {
     pub fn read(&self, read: Read, ty: Type) -> Expr {
         let kind = match self {
             Self::Projection(index) => ExprKind::Aggregate { index: *index, read },
-            Self::Rows(rows, aggregate) => {
-                ExprKind::Reduce { rows: Box::new(rows.clone()), aggregate: Box::new(aggregate.clone()), read }
-            }
+            Self::Rows(rows, aggregate) => ExprKind::Reduce { rows: rows.clone(), aggregate: aggregate.clone(), read },
             Self::Table { table, keys, slot } => {
                 ExprKind::TableAggregate { table: table.clone(), keys: keys.clone(), slot: *slot, read }
             }
@@ -92,7 +90,7 @@ impl Checker<'_> {
             if name == "window" {
                 return Err(needs_window(call));
             }
-            if index.is_none() {
+            if index.is_none() && scope.sources.len() == 1 {
                 let function = if name == "first" { AggregateFunction::FirstEver } else { AggregateFunction::LastEver };
                 let value = self.event_or_value(value, &inner)?;
                 return Ok(self
@@ -106,8 +104,10 @@ impl Checker<'_> {
             schema,
             keys: Vec::new(),
         };
+        let is_whole = matches!(value.kind, ast::ExprKind::Wildcard | ast::ExprKind::StreamWildcard(_));
+        let counts = matches!(steps.first(), Some(Step::Call(method)) if method.name.is("countEvents"));
         if name == "window"
-            && matches!(value.kind, ast::ExprKind::Wildcard | ast::ExprKind::StreamWildcard(_))
+            && (is_whole || counts)
             && let Some(read) = self.held_method(&held, steps, scope)?
         {
             return Ok(read);
@@ -146,7 +146,10 @@ impl Checker<'_> {
         let mut arguments = all(keys.iter().map(|key| self.expr(key, &inner)))?;
         let keys = arguments.iter().map(|key| key.ty).collect();
         arguments.insert(0, self.bound(&source, call.span, &inner)?);
-        let function = AggregateFunction::Sorted { descending, ever: is_unbounded || name.ends_with("ever") };
+        let function = AggregateFunction::Sorted {
+            descending,
+            ever: (is_unbounded && scope.sources.len() == 1) || name.ends_with("ever"),
+        };
         let held = Held { holder: self.keep(function, arguments, written, rows, &inner)?, schema, keys };
         if name != "sorted" {
             return Ok(held.event(Side::First, integer(0)));
@@ -235,17 +238,6 @@ pub fn ordered(key: &ast::Expr) -> (&ast::Expr, bool) {
 
 pub fn is_present(value: Expr, span: Span) -> Checked<Expr> {
     builtin::is(value, null(Type::Null)).and_then(builtin::not).at(span)
-}
-
-/// A call of a function that the checker supplies.
-pub fn call(
-    name: &str,
-    ty: Type,
-    arguments: Vec<Expr>,
-    body: impl Fn(&[Value]) -> Value + Send + Sync + 'static,
-) -> Expr {
-    let function = Function::new(name, ty, move |values| Ok(body(values)));
-    Expr::new(ExprKind::Call { function, arguments, lambdas: Vec::new() }, ty)
 }
 
 fn needs_window(call: &Call) -> super::errors::Errors {

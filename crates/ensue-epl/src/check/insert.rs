@@ -73,8 +73,8 @@ impl Checker<'_> {
 /// Applies the list of columns after the destination's name.
 fn rename(selection: &mut Selection, insert: &ast::Insert) -> Checked<()> {
     let Some(first) = insert.columns.first() else { return Ok(()) };
-    if let Some((_, span)) = selection.base {
-        return Err(invalid(span, "a wildcard cannot be inserted under a list of column names"));
+    if selection.has_wildcard {
+        return Err(invalid(first.span, "a wildcard cannot be inserted under a list of column names"));
     }
     if insert.columns.len() != selection.columns.len() {
         let message =
@@ -132,7 +132,7 @@ fn lists(variant: Schema, given: Schema) -> bool {
 }
 
 fn viewed(row: Expr, schema: Schema) -> Expr {
-    super::held::call("view", Type::Event(schema), vec![row], move |rows| {
+    super::scope::call("view", Type::Event(schema), vec![row], move |rows| {
         rows[0].as_row().map(|row| row.viewed_as(schema)).into()
     })
 }
@@ -140,7 +140,10 @@ fn viewed(row: Expr, schema: Schema) -> Expr {
 /// A value as a declared type. Beyond what the built-ins allow, a subquery fills an array with all its results, and an
 /// event passes as another type with the same properties, as a named window's rows pass as the type it was made from.
 pub fn convert(value: Expr, to: Type, span: Span) -> Checked<Expr> {
-    let value = if to.element().is_some() { as_list(value) } else { value };
+    let value = if to.element().is_some() && value.ty.schema().is_some() { as_list(value) } else { value };
+    if matches!((value.ty, to), (Type::Collection(Type::Event(_)), Type::Event(_))) {
+        return convert(builtin::index(value, super::scope::integer(0)).at(span)?, to, span);
+    }
     let schema_of = |ty: Type| ty.element().unwrap_or(ty).schema();
     let (Some(from), Some(into)) = (schema_of(value.ty), schema_of(to)) else {
         return builtin::assign(value, to).at(span);

@@ -69,8 +69,9 @@ impl Checker<'_> {
     /// A stream, named window or table.
     pub(super) fn stream_named(&mut self, name: &Name) -> Checked<(Arc<Declaration>, Schema)> {
         let found = self.require(Namespace::Stream, "unknown-event-type", "event type, window or table", name)?;
-        if matches!(found.object, Object::Table(_)) {
+        if let Object::Table(table) = &found.object {
             self.require_same_context(&found, name)?;
+            self.statement.tables.push(table.clone());
         }
         let schema = found.object.schema().ok_or_else(|| invalid(name.span, "this is not an event type"))?;
         Ok((found, schema))
@@ -140,7 +141,13 @@ impl Checker<'_> {
                 || (other.input().is_some() && declaration.input().is_some())
         };
         let deployed = self.catalog.declarations.named(namespace, &name.text).iter().find(clashes);
-        if let Some(other) = self.local.named(namespace, &name.text).first().or(deployed) {
+        // In an expression, a variable could not be told from a table or named window.
+        let rival = match namespace {
+            Namespace::Stream => self.local.named(Namespace::Variable, &name.text).first().filter(|_| is_partitioned),
+            Namespace::Variable => self.local.named(Namespace::Stream, &name.text).first(),
+            _ => None,
+        };
+        if let Some(other) = self.local.named(namespace, &name.text).first().or(deployed).or(rival) {
             return Err(duplicate(other.object.kind(), name));
         }
         self.local.insert(declaration.clone());

@@ -5,7 +5,7 @@ use ensue_model::{Schema, Type};
 
 use super::Checker;
 use super::errors::{Checked, bad_arguments, invalid};
-use super::scope::{Binding, Neighbours, Scope, integer};
+use super::scope::{Aggregation, Binding, Neighbours, Scope, integer};
 use crate::ast::{self, Call};
 
 impl Checker<'_> {
@@ -17,12 +17,12 @@ impl Checker<'_> {
         scope: &Scope,
     ) -> Checked<(Binding, Schema)> {
         let mut sources = scope.sources.to_vec();
-        if sources.len() > 1 {
+        if sources.len() > 1 || call.name.is_among("prev prevtail prevwindow prevcount prior") {
             let (read, subqueries) = (self.statement.sources_read.len(), self.statement.subqueries.len());
             // A row pattern's variable is a list until it is moved.
-            let mut trial = scope.clone();
-            for source in &sources {
-                trial = source.event_schema().map_or(trial.clone(), |schema| trial.moving(source, schema));
+            let mut trial = Scope { aggregation: Aggregation::Refused, ..scope.clone() };
+            for (source, schema) in sources.iter().filter_map(|source| Some((source, source.event_schema()?))) {
+                trial.move_source(source, schema);
             }
             for value in values {
                 self.event_or_value(value, &trial)?;
@@ -83,7 +83,11 @@ impl Checker<'_> {
         let (source, schema) = self.source_of(&[value], call, scope)?;
         let Some(about) = source.source.filter(|source| name == "prior" || source.windowed) else {
             let help = "give the stream a window, such as `#length(10)`, or use `prior`";
-            return Err(invalid(call.span, format!("`{name}` needs a data window of the statement's own")).help(help));
+            return Err(invalid(
+                call.span,
+                format!("`{name}` needs one data window of the statement's own that keeps events in order"),
+            )
+            .help(help));
         };
         let mut distance_or =
             |default| distance.map_or(Ok(integer(default)), |distance| self.integer(distance, scope)).map(Box::new);

@@ -31,6 +31,10 @@ impl Checker<'_> {
         let mut is_dynamic = false;
         while let Some((step, rest)) = steps.split_first() {
             is_dynamic |= is_marked_dynamic(steps);
+            if let Some(read) = self.stored_aggregate(&value, &mut steps, scope)? {
+                value = read;
+                continue;
+            }
             value = self.step(value, step, is_dynamic, scope)?;
             steps = rest;
         }
@@ -112,6 +116,9 @@ impl Checker<'_> {
         if let Some(found) = self.built_in_head(name, steps, scope)? {
             return Ok(found);
         }
+        if let Some(owner) = self.event_with(name, scope)? {
+            return Ok(owner);
+        }
         // Last, since such a row would otherwise hide every variable and function.
         match scope.rows()[..] {
             [row] if row.schema().is_some_and(takes_any_property) => self.bound(row, name.span, scope),
@@ -126,27 +133,29 @@ impl Checker<'_> {
             (Step::Call(call), Some(schema)) => call.arguments.len() == 1 && has_keyed(Type::Event(schema), &name.text),
             (_, schema) => schema.is_some_and(|schema| schema.slot(&name.text).is_some()),
         };
+        let is_named = |binding: &&Binding| !is_call && binding.name.as_ref() == Some(&name.text);
+        let can_go_on =
+            |owner: &&Binding| match (steps.get(1), owner.schema().and_then(|schema| field_type(schema, &name.text))) {
+                (Some(Step::Property(_)), Some(ty)) => matches!(ty, Type::Event(_) | Type::Map | Type::Any),
+                _ => true,
+            };
+        // Where something else has the name too, a property is meant only if the path can go on from it.
+        let has_namesake =
+            scope.bindings().any(|binding| is_named(&binding) || (has_property(&binding) && can_go_on(&binding)));
         for layer in scope.layers.iter().rev() {
-            let mut owners = layer.iter().filter(has_property);
-            let named = layer.iter().find(|binding| !is_call && binding.name.as_ref() == Some(&name.text));
-            match (named, owners.next(), owners.next()) {
-                (Some(binding), owner, _) if owner.is_none() || continues_into(binding, steps) => {
+            let mut owners = layer.iter().filter(has_property).filter(|owner| !has_namesake || can_go_on(owner));
+            match (layer.iter().find(is_named), owners.next(), owners.next()) {
+                (Some(binding), owner, other)
+                    if owner.is_none() || other.is_some() || continues_into(binding, steps) =>
+                {
                     *steps = &steps[1..];
                     return self.bound(binding, name.span, scope).map(Some);
                 }
-                (_, Some(_), Some(_)) => {
-                    let message = format!("more than one stream has a property `{}`", name.text);
-                    let help = format!("put the stream's name before it, as in `stream.{}`", name.text);
-                    return Err(error("ambiguous-name", name.span, message).help(help));
-                }
-                (_, Some(owner), None)
-                    if !self.local.named(Namespace::Variable, &name.text).is_empty() && owner.source.is_some() =>
-                {
-                    return Err(error(
-                        "ambiguous-name",
-                        name.span,
-                        format!("`{}` is both a variable and a property", name.text),
-                    ));
+                (_, Some(_), Some(_)) => return Err(ambiguous(name)),
+                (_, Some(_), None) if self.find(Namespace::Variable, name)?.is_some() => {
+                    let message = format!("`{name}` is both a variable and a property");
+                    return Err(error("ambiguous-name", name.span, message)
+                        .help(format!("for the property, write `stream.{name}`")));
                 }
                 (_, Some(owner), None) => return self.bound(owner, name.span, scope).map(Some),
                 _ => {}
@@ -165,6 +174,22 @@ impl Checker<'_> {
             }
             (None, Some(row)) if is_marked_dynamic(steps) => self.bound(row, name.span, scope).map(Some),
             _ => Ok(None),
+        }
+    }
+
+    /// The one tag or parameter that is an event with such a property.
+    fn event_with(&mut self, name: &Name, scope: &Scope) -> Checked<Option<Expr>> {
+        let is_candidate = |binding: &&Binding| match &binding.meaning {
+            Meaning::Written(value, _) => value.as_name().is_some() || matches!(value.kind, ast::ExprKind::Wildcard),
+            _ => binding.source.is_none() && !binding.open,
+        };
+        let events =
+            scope.bindings().filter(is_candidate).filter_map(|binding| self.bound(binding, name.span, scope).ok());
+        let mut owners =
+            events.filter(|event| event.ty.schema().is_some_and(|schema| schema.slot(&name.text).is_some()));
+        match (owners.next(), owners.next()) {
+            (_, Some(_)) => Err(ambiguous(name)),
+            (owner, None) => Ok(owner),
         }
     }
 
@@ -231,6 +256,7 @@ impl Checker<'_> {
         *steps = rest;
         match &store.object {
             Object::Table(table) => self.table_access(table, name, steps, scope).map(Some),
+
             window => self.window_rows(window, name, arguments.unwrap_or_default()).map(Some),
         }
     }
@@ -319,7 +345,7 @@ fn continues_into(stream: &Binding, steps: &[Step]) -> bool {
 
 /// Whether `name(key)` on a value of this type looks into a property.
 fn has_keyed(ty: Type, name: &str) -> bool {
-    let property = ty.schema().and_then(|schema| Some(schema.fields[schema.slot(name)?].ty));
+    let property = ty.schema().and_then(|schema| field_type(schema, name));
     matches!(property, Some(Type::Map | Type::Any | Type::Event(_) | Type::Array(_)))
 }
 
@@ -327,4 +353,13 @@ fn has_keyed(ty: Type, name: &str) -> bool {
 fn getter(ty: Type, method: &str) -> Option<(Schema, usize)> {
     let (schema, property) = (ty.schema()?, method.strip_prefix("get").or(method.strip_prefix("is"))?);
     Some((schema, schema.fields.iter().position(|field| field.name.eq_ignore_ascii_case(property))?))
+}
+
+fn field_type(schema: Schema, name: &str) -> Option<Type> {
+    Some(schema.fields[schema.slot(name)?].ty)
+}
+
+fn ambiguous(name: &Name) -> Errors {
+    let message = format!("more than one stream has a property `{name}`");
+    error("ambiguous-name", name.span, message).help(format!("put the stream's name before it, as in `stream.{name}`"))
 }

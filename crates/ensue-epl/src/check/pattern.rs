@@ -66,7 +66,9 @@ impl Checker<'_> {
     fn node(&mut self, pattern: &ast::Pattern, tags: &mut Tags) -> Checked<PatternNode> {
         Ok(match &pattern.kind {
             PatternKind::Event { tag, filter, consume } => self.event_node(tag.as_ref(), filter, *consume, tags)?,
-            PatternKind::Observer(observer) => PatternNode::Timer(self.observer(observer, &tags.scope())?),
+            PatternKind::Observer(observer) => PatternNode::Timer(
+                self.observer(observer, &Scope { subqueries: false, ..tags.scope().in_place("a timer") })?,
+            ),
             PatternKind::Every(body) => PatternNode::Every(self.boxed_node(body, tags)?),
             PatternKind::EveryDistinct(arguments, body) => self.every_distinct(arguments, body, pattern.span, tags)?,
             PatternKind::FollowedBy(steps, limits) => {

@@ -17,7 +17,8 @@ use ensue_model::{Schema, Span, Type, builtin};
 use super::Checker;
 use super::columns::Selection;
 use super::errors::{Checked, Placed, all, bad_arguments, both, invalid};
-use super::scope::{Binding, Meaning, Scope, integer};
+use super::scope::{Aggregation, Binding, Meaning, Scope, integer};
+use super::window::require_varying;
 use crate::ast::{self, Group, Name, Step};
 
 const MOST_LEVELS: usize = 4096;
@@ -57,31 +58,30 @@ impl Checker<'_> {
     }
 
     fn project(&mut self, select: &ast::Select, purpose: Purpose, rows: &Scope) -> Checked<Projected> {
-        let (grouping, rollup) = self.grouping(&select.groups, select.span, rows)?;
-        let scope = &Scope { rollup, ..rows.aggregating() };
-        let (selection, into_table) = match &select.into_table {
-            Some(table) => self
-                .into_table(table, &select.columns, grouping.as_ref(), scope)
-                .map(|(selection, into)| (selection, Some(into))),
+        // A subquery groups and aggregates its own rows, whatever the event that it is asked about.
+        let outer_frames = if purpose == Purpose::Statement { 0 } else { rows.frames.len() - 1 };
+        let own = Scope { frames: rows.frames[outer_frames..].to_vec(), ..rows.clone() };
+        let (grouping, rollup) = self.grouping(&select.groups, select.span, &own, rows.frames.len())?;
+        let scope = &Scope { rollup, aggregation: Aggregation::Rows(own.frames), ..rows.clone() };
+        let selection = match &select.into_table {
+            Some(table) => self.fill_table(table, &select.columns, grouping.as_ref(), scope),
             None => self.selection(&select.columns, scope).map(|selection| (selection, None)),
-        }
-        .map_or_else(|errors| (Err(errors), None), |(selection, into)| (Ok(selection), into));
+        };
         let selected = self.statement.aggregates.list.len();
         let having = self.condition(select.having.as_ref(), &scope.in_place("`having`"));
         let order = self.order(select, selected, selection.is_ok(), scope);
-        let (selection, (having, order)) = both(selection, both(having, order))?;
+        let ((selection, into_table), (having, order)) = both(selection, both(having, order))?;
+        if let Some(table) = select.into_table.as_ref().filter(|_| self.statement.aggregates.list.len() > selected) {
+            return Err(invalid(table.span, "with `into table`, each aggregate must be one of the table's columns"));
+        }
         let per_row = self.is_per_row(select, &selection, grouping.as_ref(), having.as_ref(), &order)?;
-        let is_aggregated = !self.statement.aggregates.list.is_empty();
+
         if per_row && grouping.as_ref().is_some_and(|grouping| !grouping.levels.is_empty()) {
             return Err(invalid(select.span, "a rollup can select only its keys and aggregates"));
         }
-        if per_row
-            && matches!(purpose, Purpose::Subquery(_))
-            && is_aggregated
-            && !selection.has_wildcard
-            && !Reads::of(selection.columns.iter().map(|(_, value)| value))
-                .is_within(&Reads::of(grouping.iter().flat_map(|grouping| &grouping.keys)))
-        {
+        let keys = Reads::of(grouping.iter().flat_map(|grouping| &grouping.keys));
+        let selects_only_keys = Reads::of(selection.columns.iter().map(|(_, value)| value)).is_within(&keys);
+        if purpose != Purpose::Statement && selected > 0 && !selects_only_keys {
             return Err(invalid(
                 select.span,
                 "a subquery that aggregates can select only aggregates and `group by` keys",
@@ -134,15 +134,21 @@ impl Checker<'_> {
         if select.order.is_empty() {
             return Ok(Vec::new());
         }
+        let scope = &scope.in_place("`order by`");
+        let is_stream = |name: &Name| scope.bindings().any(|binding| binding.name.as_ref() == Some(&name.text));
         let alias = |column: &ast::Column| {
-            Some(Binding::new(
-                &column.alias.as_ref()?.text,
-                Meaning::Written(Rc::new(column.value.clone()), scope.layers.clone()),
-            ))
+            let meaning = Meaning::Written(Rc::new(column.value.clone()), scope.layers.clone());
+            column.alias.as_ref().filter(|alias| !is_stream(alias)).map(|alias| Binding::new(&alias.text, meaning))
         };
-        let scope = scope.in_place("`order by`").with_names(select.columns.iter().filter_map(alias));
+        let with_aliases = Scope { subqueries: false, ..scope.with_names(select.columns.iter().filter_map(alias)) };
         all(select.order.iter().map(|(written, descending)| {
-            let key = self.expr(written, &scope)?;
+            let is_named = |column: &&ast::Column| {
+                column.alias.as_ref().zip(written.as_name()).is_some_and(|(alias, name)| alias.text == name.text)
+            };
+            let key = match select.columns.iter().find(is_named) {
+                Some(column) => self.event_or_value(&column.value, scope)?,
+                None => self.expr(written, &with_aliases)?,
+            };
             if is_complete && reads_aggregate_from(&key, selected) {
                 return Err(invalid(written.span, "an aggregate in `order by` must also be selected"));
             }
@@ -196,6 +202,7 @@ impl Checker<'_> {
         groups: &[Group],
         span: Span,
         rows: &Scope,
+        frames: usize,
     ) -> Checked<(Option<Grouping>, Option<Rc<Rollup>>)> {
         if groups.is_empty() {
             return Ok((None, None));
@@ -210,7 +217,7 @@ impl Checker<'_> {
                 .collect();
         }
         let scope = Scope { subqueries: false, ..rows.in_place("`group by`") };
-        let keys = all(written.iter().map(|(key, _)| self.expr(key, &scope)))?;
+        let keys = all(written.iter().map(|(key, _)| require_varying(self.expr(key, &scope)?, key)))?;
         let aged = self.reclaim_hint("reclaim_group_aged")?;
         let reclaim = aged.clone().zip(self.reclaim_hint("reclaim_group_freq")?.or(aged));
         if groups.iter().all(|group| matches!(group, Group::Keys(_))) {
@@ -224,7 +231,7 @@ impl Checker<'_> {
             return Err(invalid(span, "`group by` has the same set of keys twice"));
         }
         let identities = written.into_iter().zip(&keys).map(|((_, text), key)| (text, format!("{key:?}")));
-        let rollup = Rollup { keys: identities.collect(), frames: rows.frames.len() };
+        let rollup = Rollup { keys: identities.collect(), frames };
         Ok((Some(Grouping { keys, levels, reclaim }), Some(Rc::new(rollup))))
     }
 
@@ -260,7 +267,7 @@ impl Checker<'_> {
 
 impl Rollup {
     pub fn substitute(&self, written: &ast::Expr, checked: Expr, scope: &Scope) -> Expr {
-        let text = written.to_string();
+        let text = format!("{written:#}");
         let is_property =
             scope.frames.len() == self.frames && matches!(checked.kind, ExprKind::Field { .. } | ExprKind::Member(..));
         let plan = if is_property { format!("{checked:?}") } else { String::new() };
@@ -278,7 +285,7 @@ fn group_levels<'a>(
     span: Span,
 ) -> Checked<Vec<Vec<usize>>> {
     let mut number = |key: &'a ast::Expr| {
-        let text = key.to_string();
+        let text = format!("{key:#}");
         known.iter().position(|(_, known)| *known == text).unwrap_or_else(|| {
             known.push((key, text));
             known.len() - 1

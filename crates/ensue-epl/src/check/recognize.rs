@@ -4,12 +4,13 @@ use ensue_model::plan::{RowPattern, RowTerm, RowVariable};
 use ensue_model::{Field, Schema, Span, Type};
 
 use super::Checker;
-use super::errors::{Checked, all, error, invalid, require_distinct, unknown, unsupported};
+use super::errors::{Checked, all, error, invalid, require_distinct, unknown};
 use super::scope::{Aggregation, Binding, Frame, Neighbours, Scope};
 use crate::ast::{self, Bounds, Name, Recognize};
 
 /// The most variables in a pattern once its permutations and counts are written out.
 const MOST_STATES: usize = 10_000;
+const MOST_VARIABLES: usize = 256;
 
 /// The variables in order of first appearance, each with whether it can match more than one event.
 type Variables<'a> = Vec<(&'a Name, bool)>;
@@ -22,13 +23,6 @@ impl Checker<'_> {
         alias: Option<&Name>,
         schema: Schema,
     ) -> Checked<(RowPattern, Schema)> {
-        if let Some(hint) = self.statement.settings.hint("iterate_only") {
-            return Err(unsupported(
-                hint.span,
-                "the hint `iterate_only` is not supported",
-                "leave it out, and subscribe to the matches",
-            ));
-        }
         let mut variables = Variables::new();
         let (term, _) = self.row_term(&written.term, false, &mut variables, written.span)?;
         let event = Type::Event(schema);
@@ -50,15 +44,12 @@ impl Checker<'_> {
             let known = fields.iter().map(|field| field.name.as_str());
             let slot = known.clone().position(|known| known == name.text);
             let slot = slot.ok_or_else(|| unknown("unknown-variable", "variable in the pattern", name, known))?;
-            // A definition sees the variables before it in the pattern, and those defined before it.
-            let defined = || written.definitions.iter().take_while(|(other, _)| other.text != name.text);
-            let is_visible = |(other, binding): &(usize, &Binding)| {
-                *other < slot || defined().any(|(name, _)| binding.name.as_ref() == Some(&name.text))
-            };
-            let earlier = bindings.iter().enumerate().filter(is_visible).map(|(_, binding)| binding.clone());
             let own_frame = Frame::new();
-            let own = vec![Binding::row(Some(name), own_frame, schema).stored(slot)];
-            let scope = Scope::empty("`define`").with_frame(frame, earlier).with_sources(own_frame, own);
+            let own = Binding::row(Some(name), own_frame, schema).stored(slot);
+            let earlier = bindings[..slot].iter().cloned();
+            let scope =
+                Scope::empty("`define`").with_frame(frame, earlier.clone()).with_frame(own_frame, [own.clone()]);
+            let scope = Scope { sources: earlier.chain([own]).collect(), ..scope };
             self.boolean(condition, &Scope { neighbours: Neighbours::InRowPattern, ..scope })
                 .map(|condition| conditions[slot].condition = Some(condition))
         }))?;
@@ -106,6 +97,13 @@ impl Checker<'_> {
                 let slot = variables.iter().position(|(known, _)| known.text == name.text).unwrap_or(variables.len());
                 match variables.get_mut(slot) {
                     Some((_, repeats)) => *repeats = true,
+                    None if slot == MOST_VARIABLES => {
+                        return Err(error(
+                            "too-complex",
+                            name.span,
+                            format!("a pattern may have at most {MOST_VARIABLES} variables"),
+                        ));
+                    }
                     None => variables.push((name, repeats)),
                 }
                 (RowTerm::Variable(slot), 1)

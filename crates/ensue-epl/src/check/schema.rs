@@ -11,6 +11,8 @@ use super::{Checker, Planned};
 use crate::ast::{self, CreateSchema, Name, TypeName};
 use crate::declaration::{Namespace, Object, Visibility};
 
+const MOST_ANCESTORS: usize = 64;
+
 const TYPES: [&str; 13] = [
     "string",
     "boolean",
@@ -43,10 +45,16 @@ impl Checker<'_> {
             (Type::Map, [_, _]) | (_, []) => {}
             _ => return Err(invalid(name.span, format!("`{}` does not take these type parameters", name.text))),
         }
-        if *primitive && !(ty.is_integer() || ty.is_floating() || matches!(ty, Type::Bool | Type::Char)) {
-            return Err(invalid(name.span, format!("{ty} is not a primitive type")));
+        if *primitive && !name.is_among("boolean bool byte short int long float double char string") {
+            return Err(invalid(name.span, format!("`{name}` is not a primitive type")));
         }
         Ok((0..*dimensions).fold(ty, |element, _| element.array()))
+    }
+
+    /// For `instanceof`, where `Number` is every kind of number.
+    pub(super) fn types_named(&mut self, written: &TypeName) -> Checked<Vec<Type>> {
+        let ty = self.type_named(written)?;
+        Ok(builtin::types_named(&written.name.text).filter(|_| ty == Type::Any).unwrap_or(vec![ty]))
     }
 
     pub(super) fn typed_fields(&mut self, columns: &[(Name, TypeName)]) -> Checked<Vec<Field>> {
@@ -59,8 +67,23 @@ impl Checker<'_> {
     }
 
     pub(super) fn create_schema(&mut self, written: &CreateSchema) -> Checked<Planned> {
-        let representation = written.representation.as_ref().map_or(Ok(Representation::Map), representation)?;
+        let word = written.representation.as_ref().or(self.statement.settings.representation.as_ref());
+        let representation = word.map_or(Ok(Representation::Map), representation)?;
         let (parents, copied) = (self.schemas_named(&written.inherits)?, self.schemas_named(&written.copies)?);
+        for (at, (parent, name)) in parents.iter().zip(&written.inherits).enumerate() {
+            if parent.representation != representation {
+                return Err(invalid(
+                    name.span,
+                    "a type and its supertypes must all be `map`, all `objectarray` or all `json`",
+                ));
+            }
+            if at >= MOST_ANCESTORS || parent.lineage().len() > MOST_ANCESTORS {
+                return Err(invalid(name.span, format!("a type may inherit at most {MOST_ANCESTORS} wide and deep")));
+            }
+            if at > 0 && representation != Representation::Map {
+                return Err(invalid(name.span, "only a `map` type can have several supertypes"));
+            }
+        }
         let mut fields: Vec<Field> = Vec::new();
         let others = parents.iter().chain(&copied).zip(written.inherits.iter().chain(&written.copies));
         let taken =
@@ -165,7 +188,7 @@ fn can_narrow(from: Type, to: Type) -> bool {
     }
 }
 
-fn representation(word: &Name) -> Checked<Representation> {
+pub fn representation(word: &Name) -> Checked<Representation> {
     match &*word.text.to_lowercase() {
         "map" => Ok(Representation::Map),
         "objectarray" => Ok(Representation::ObjectArray),

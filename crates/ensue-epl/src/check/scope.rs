@@ -6,8 +6,9 @@
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use ensue_model::function::Function;
 use ensue_model::plan::{Expr, ExprKind};
-use ensue_model::{Schema, Type};
+use ensue_model::{Schema, Type, Value};
 
 use super::projection::Rollup;
 use crate::ast;
@@ -79,7 +80,7 @@ pub struct Source {
     pub index: usize,
     /// Whether events leave it.
     pub bounded: bool,
-    /// Whether that is because of a data window that the statement gives it.
+    /// Whether the statement gives it a window in which `prev` can look back.
     pub windowed: bool,
 }
 
@@ -113,6 +114,10 @@ impl Binding {
     /// Of the event, or of each event in the list, that it stands for.
     pub fn event_schema(&self) -> Option<Schema> {
         if let Meaning::Slot { ty, .. } = self.meaning { ty.element().unwrap_or(ty).schema() } else { None }
+    }
+
+    pub fn is_argument(&self) -> bool {
+        matches!(self.meaning, Meaning::Written(..))
     }
 
     pub fn is_same_place(&self, other: &Self) -> bool {
@@ -175,17 +180,18 @@ impl Scope {
         Self { place, ..self.clone() }
     }
 
-    /// Aggregates may be used, over rows with the present frames.
-    pub fn aggregating(&self) -> Self {
-        Self { aggregation: Aggregation::Rows(self.frames.clone()), ..self.clone() }
+    /// Pushes a frame that holds one of the source's events, which its name and properties then stand for.
+    pub fn move_source(&mut self, source: &Binding, schema: Schema) {
+        let frame = Frame::new();
+        self.frames.push(frame);
+        self.moved.push((source.clone(), Meaning::Slot { frame, slot: None, ty: Type::Event(schema) }));
+        self.rollup = None;
     }
 
-    /// Pushes a frame that holds one of the source's events, which its name and properties then stand for.
     pub fn moving(&self, source: &Binding, schema: Schema) -> Self {
-        let (mut scope, frame) = (self.clone(), Frame::new());
-        scope.frames.push(frame);
-        scope.moved.push((source.clone(), Meaning::Slot { frame, slot: None, ty: Type::Event(schema) }));
-        Self { rollup: None, ..scope }
+        let mut scope = Self { aggregation: Aggregation::Refused, ..self.clone() };
+        scope.move_source(source, schema);
+        scope
     }
 
     pub fn meaning<'a>(&'a self, binding: &'a Binding) -> &'a Meaning {
@@ -239,9 +245,26 @@ pub fn frame_row(frame: usize, schema: Schema) -> Expr {
 }
 
 pub fn null(ty: Type) -> Expr {
-    Expr::constant(ensue_model::Value::Null, ty)
+    Expr::constant(Value::Null, ty)
 }
 
 pub fn integer(number: i64) -> Expr {
     Expr::constant(number, Type::Int)
+}
+
+/// The value where the condition holds or there is none, and otherwise null.
+pub fn when(condition: Option<Expr>, value: Expr) -> Expr {
+    let (Some(condition), ty) = (condition, value.ty) else { return value };
+    Expr::new(ExprKind::Case { arms: vec![(condition, value)], otherwise: Box::new(null(ty)) }, ty)
+}
+
+/// A call of a function that the checker supplies.
+pub fn call(
+    name: &str,
+    ty: Type,
+    arguments: Vec<Expr>,
+    body: impl Fn(&[Value]) -> Value + Send + Sync + 'static,
+) -> Expr {
+    let function = Function::new(name, ty, move |values| Ok(body(values)));
+    Expr::new(ExprKind::Call { function, arguments, lambdas: Vec::new() }, ty)
 }

@@ -1,13 +1,14 @@
-//! A whole `select`: its sources, how they join, and the clauses after them.
+//! A whole `select`: its sources, and the clauses after them.
 
-use ensue_model::plan::{self, Body, Comparison, Expr, ExprKind, Join, JoinKind, Origin, Streams};
-use ensue_model::{Field, Schema, Type};
+use ensue_model::plan::{self, Body, Expr, ExprKind, Origin, Streams};
+use ensue_model::{Schema, Type};
 
 use super::errors::{Checked, all, both, invalid, require_distinct, unsupported};
+use super::join::within_each_event;
 use super::projection::Purpose;
 use super::scope::{Binding, Frame, Meaning, Scope};
 use super::{Checker, Planned};
-use crate::ast::{self, Operator};
+use crate::ast;
 
 const MOST_SOURCES: usize = 64;
 
@@ -27,7 +28,10 @@ impl Checker<'_> {
         let condition = self.condition(select.condition.as_ref(), &scope.in_place("`where`"));
         let projected = self.projection(select, Purpose::Statement, scope);
         let rate = select.output.as_ref().map(|output| self.output(output)).transpose();
-        let ((join, mut condition), (projected, rate)) = both(both(join, condition), both(projected, rate))?;
+        let ((mut join, mut condition), (projected, rate)) = both(both(join, condition), both(projected, rate))?;
+        if let Some(tuples) = join.as_ref().and_then(|join| within_each_event(join, &sources)) {
+            (sources, join) = (vec![tuples], None);
+        }
         if let [source] = &mut sources[..] {
             condition = condition.and_then(|condition| self.move_into_filter(condition, source));
             self.warn_of_aggregates(select, source, &projected.plan);
@@ -35,12 +39,14 @@ impl Checker<'_> {
         if sources.is_empty() && !self.is_query {
             sources.push(never());
         }
+        // A row pattern removes no rows, so under this hint its subscribers get none.
+        let is_only_read = select.recognize.is_some() && self.statement.settings.hint("iterate_only").is_some();
         let select = plan::Select {
             sources,
             join,
             condition,
             projection: projected.plan,
-            streams: select.streams.unwrap_or(Streams::Inserted),
+            streams: if is_only_read { Streams::Removed } else { select.streams.unwrap_or(Streams::Inserted) },
             rate,
             insert: projected.insert,
             into_table: projected.into_table,
@@ -78,8 +84,6 @@ impl Checker<'_> {
         let bind = |(index, (written, source)): (usize, (&ast::Source, &plan::Source))| {
             let mut binding = self.source_binding(written, source, index, frame);
             if sources.len() > 1 {
-                // A join's rows are made afresh for each arrival, so even a stream with no window can be aggregated.
-                binding.source.iter_mut().for_each(|source| source.bounded = true);
                 binding = Binding {
                     meaning: Meaning::Slot { frame, slot: Some(index), ty: Type::Event(source.schema) },
                     ..binding
@@ -108,73 +112,6 @@ impl Checker<'_> {
             }
             _ => Some(condition),
         }
-    }
-
-    fn join(&mut self, select: &ast::Select, sources: &[plan::Source], scope: &Scope) -> Checked<Join> {
-        let drivers: Vec<_> = (0..sources.len()).filter(|&index| select.sources[index].unidirectional).collect();
-        let is_all_full = !select.joins.is_empty() && select.joins.iter().all(|(kind, _)| *kind == JoinKind::Full);
-        if drivers.len() > 1 && !(is_all_full && drivers.len() == sources.len()) {
-            let message = "several streams can be `unidirectional` only if all are, in a full outer join";
-            return Err(invalid(select.sources[drivers[1]].span, message));
-        }
-        let stored = |source: &plan::Source| matches!(source.origin, Origin::Store { .. });
-        let tables = self.tables_among(select)?;
-        all(select.sources.iter().zip(sources).enumerate().map(|(index, (written, source))| {
-            if written.unidirectional && (source.window.is_some() || tables[index]) {
-                return Err(invalid(written.span, "a `unidirectional` stream cannot have a window or be a table"));
-            }
-            let joins_only_tables = (0..sources.len()).all(|other| other == index || tables[other]);
-            if source.window.is_none() && !stored(source) && !written.unidirectional && !joins_only_tables {
-                let help = "add one, such as `#lastevent`, or mark the stream `unidirectional`";
-                return Err(invalid(written.span, "each stream of a join needs a window").help(help));
-            }
-            Ok(())
-        }))?;
-        // A stream with no window keeps nothing, and a table never starts a join.
-        let lone_stream = (0..sources.len()).find(|&index| sources[index].window.is_none() && !stored(&sources[index]));
-        let drivers = if drivers.is_empty() { lone_stream.into_iter().collect() } else { drivers };
-        let steps = all(select.joins.iter().enumerate().map(|(at, (kind, on))| {
-            Ok((*kind, on.as_ref().map(|on| self.join_condition(on, *kind, at + 1, scope)).transpose()?))
-        }))?;
-        let name = |index: usize| {
-            select.sources[index].alias.as_ref().map_or_else(|| format!("stream_{index}"), |alias| alias.text.clone())
-        };
-        let fields =
-            sources.iter().enumerate().map(|(index, source)| Field::new(name(index), Type::Event(source.schema)));
-        Ok(Join { tuple: Schema::anonymous(fields.collect()), steps, drivers })
-    }
-
-    fn tables_among(&mut self, select: &ast::Select) -> Checked<Vec<bool>> {
-        all(select.sources.iter().map(|source| match &source.origin {
-            ast::Origin::Filter(filter) => {
-                Ok(matches!(self.stream_named(&filter.stream)?.0.object, crate::declaration::Object::Table(_)))
-            }
-            ast::Origin::Pattern(..) => Ok(false),
-        }))
-    }
-
-    /// Equalities of properties, each between the joined stream and one before it.
-    fn join_condition(&mut self, on: &ast::Expr, kind: JoinKind, joined: usize, scope: &Scope) -> Checked<Expr> {
-        let scope = Scope { subqueries: false, ..scope.in_place("`on`") };
-        let parts = if let ast::ExprKind::And(parts) = &on.kind { &parts[..] } else { std::slice::from_ref(on) };
-        let parts = all(parts.iter().map(|part| {
-            let is_equality = matches!(&part.kind, ast::ExprKind::Operators(left, rest)
-                if matches!(&rest[..], [(Operator::Compare(Comparison::Equal), right)] if left.as_path().and(right.as_path()).is_some()));
-            let earlier = self.statement.sources_read.len();
-            let condition = self.boolean(part, &scope)?;
-            let mut read: Vec<_> = self.statement.sources_read.drain(earlier..).filter_map(|read| Some(read.source?.index)).collect();
-            read.sort_unstable();
-            if !is_equality || !matches!(read[..], [before, own] if before < own && own == joined) {
-                let message = "`on` takes equalities between a property of the joined stream and one of a stream before it";
-                return Err(invalid(part.span, message).help("put other conditions in `where`"));
-            }
-            // In an outer join, null keys match each other.
-            Ok(match condition.kind {
-                ExprKind::Compare(_, left, right) if kind != JoinKind::Inner => Expr::new(ExprKind::Is(left, right), Type::Bool),
-                _ => condition,
-            })
-        }))?;
-        Expr::all(parts).ok_or_else(|| invalid(on.span, "`on` needs a condition"))
     }
 }
 

@@ -9,7 +9,7 @@ use ensue_model::{Schema, Type, Value, builtin};
 use super::Checker;
 use super::columns::Selection;
 use super::errors::{Checked, Placed, all, both, invalid, mistyped};
-use super::scope::{Binding, Frame, Meaning, Scope, Source, new_row, null};
+use super::scope::{Binding, Frame, Meaning, Scope, Source, new_row, when};
 use super::subquery::as_list;
 use crate::ast::{self, Name};
 use crate::declaration::Object;
@@ -44,8 +44,11 @@ impl Checker<'_> {
             self.statement.streams.push(stream);
             return Ok((Origin::Stream(filter), schema));
         };
-        if matches!(declaration.object, Object::Table(_)) && !source.views.is_empty() {
-            return Err(invalid(source.views[0].span, "a table cannot be given a window"));
+        if (self.is_query || matches!(declaration.object, Object::Table(_))) && !source.views.is_empty() {
+            return Err(invalid(
+                source.views[0].span,
+                "neither a table nor the source of a query can be given a window",
+            ));
         }
         Ok((Origin::Store { name, condition: filter.condition, contained: filter.contained }, schema))
     }
@@ -58,8 +61,9 @@ impl Checker<'_> {
         index: usize,
         frame: Frame,
     ) -> Binding {
-        let windowed = source.window.is_some() && source.recognize.is_none();
-        let bounded = windowed || matches!(source.origin, Origin::Store { .. });
+        let window = source.window.as_ref().filter(|_| source.recognize.is_none());
+        let windowed = window.is_some_and(has_order);
+        let bounded = (window.is_some() || matches!(source.origin, Origin::Store { .. })) && !written.unidirectional;
         Binding {
             source: Some(Source { index, bounded, windowed }),
             ..Binding::row(written.alias.as_ref(), frame, source.schema)
@@ -149,12 +153,7 @@ impl Checker<'_> {
             false => selection.into_row()?,
         };
         for (rows, condition, _) in steps.into_iter().rev() {
-            if let Some(condition) = condition {
-                let ty = result.ty;
-                result =
-                    Expr::new(ExprKind::Case { arms: vec![(condition, result)], otherwise: Box::new(null(ty)) }, ty);
-            }
-            result = gather(rows, result, schema);
+            result = gather(rows, when(condition, result), schema);
         }
         Ok((result, schema))
     }
@@ -206,4 +205,16 @@ fn gather(items: Expr, each: Expr, schema: Schema) -> Expr {
     let result = Type::Event(schema).array();
     let function = Function { name: "contained events".into(), result, body };
     Expr::new(ExprKind::Call { function, arguments: vec![items], lambdas: vec![each] }, result)
+}
+
+/// Whether `prev` can count back through the window.
+fn has_order(window: &plan::Window) -> bool {
+    use plan::Window::{Derived, FirstLength, FirstTime, FirstUnique, Grouped, Intersection, Union, Unique};
+    match window {
+        Grouped { each, .. } => has_order(each),
+        Unique(_) | FirstUnique(_) | FirstLength(_) | FirstTime(_) | Intersection(_) | Union(_) | Derived { .. } => {
+            false
+        }
+        _ => true,
+    }
 }

@@ -5,9 +5,8 @@ use ensue_model::{Type, Value};
 
 use super::Checker;
 use super::errors::{Checked, invalid};
-use super::held::call;
 use super::projection::Purpose;
-use super::scope::{Aggregation, Frame, Scope};
+use super::scope::{Aggregation, Frame, Scope, call};
 use crate::ast;
 
 impl Checker<'_> {

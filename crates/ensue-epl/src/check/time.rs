@@ -29,6 +29,13 @@ impl Checker<'_> {
         }
     }
 
+    /// A period that is not negative.
+    pub(super) fn lasting_period(&mut self, written: &ast::Expr, scope: &Scope) -> Checked<Period> {
+        let period = self.period(written, scope)?;
+        let is_negative = period.months.is_none() && matches!(period.ticks.as_constant(), Some(Value::Int(..0)));
+        if is_negative { Err(invalid(written.span, "this period cannot be negative")) } else { Ok(period) }
+    }
+
     /// A period that repeats, and so must have a length.
     pub(super) fn positive_period(&mut self, written: &ast::Expr, scope: &Scope) -> Checked<Period> {
         let period = self.period(written, scope)?;

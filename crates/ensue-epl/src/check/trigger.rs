@@ -92,6 +92,7 @@ impl Checker<'_> {
         {
             return Err(invalid(filter.stream.span, "no events arrive from a table, so it cannot be a trigger"));
         }
+        super::join::require_plain_pattern(written, "a trigger")?;
         self.source(written)
     }
 
@@ -156,6 +157,15 @@ impl Checker<'_> {
             return Err(unsupported(hint.span, "the hint `silent_delete` is not supported", "leave it out"));
         }
         let (declaration, store, schema) = self.store_named(&target.name)?;
+        if matches!(declaration.object, Object::Window { .. })
+            && declaration.context.is_none()
+            && self.statement.context.is_some()
+        {
+            return Err(invalid(
+                target.name.span,
+                "a statement in a context can change only the named windows of that context",
+            ));
+        }
         let (pair, changed) =
             (&Pair::new(target, schema, trigger), Changed { target, declaration: &declaration, schema });
         let condition = self.condition(condition, &pair.both("`where`"))?;
@@ -192,15 +202,28 @@ impl Checker<'_> {
                     self.merge_insert(insert, &pair.trigger_first("`insert`"))?
                 }
                 ast::Change::Insert(insert) => self.merge_insert(insert, scope)?,
-                ast::Change::Update(assignments) => {
-                    Change::Update(self.assignments(assignments, Some(changed), &pair.updating(changed.schema))?)
-                }
+                ast::Change::Update(assignments) => self.merge_update(assignments, pair, changed)?,
                 ast::Change::Delete => Change::Delete,
             };
             Ok((self.condition(condition.as_ref(), scope)?, change))
         }));
         let (condition, changes) = both(self.condition(clause.condition.as_ref(), scope), changes)?;
         Ok(Clause { condition, changes })
+    }
+
+    fn merge_update(&mut self, written: &[ast::Assignment], pair: &Pair, changed: Changed) -> Checked<Change> {
+        let assignments = self.assignments(written, Some(changed), &pair.updating(changed.schema))?;
+        let keys =
+            if let Object::Table(table) = &changed.declaration.object { &table.plan.primary_key[..] } else { &[] };
+        if assignments
+            .iter()
+            .any(|assignment| matches!(assignment.place, plan::Place::Field(slot) if keys.contains(&slot)))
+        {
+            return Err(
+                invalid(written[0].place.span, "`merge` cannot change a table's primary key").help("use `on … update`")
+            );
+        }
+        Ok(Change::Update(assignments))
     }
 
     fn merge_insert(&mut self, written: &ast::MergeInsert, scope: &Scope) -> Checked<Change> {

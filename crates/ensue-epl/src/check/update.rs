@@ -5,13 +5,12 @@ use ensue_model::{Schema, Span, Type, Value, builtin};
 
 use super::columns::members;
 use super::errors::{Checked, Placed, all, both, invalid};
-use super::held::call;
 use super::insert::convert;
 use super::path::no_property;
-use super::scope::{Scope, frame_row, member, new_row, null};
+use super::scope::{Scope, call, frame_row, member, new_row, null};
 use super::{Checker, Planned};
 use crate::ast::{self, Name, Step};
-use crate::declaration::{Declaration, Namespace, Object};
+use crate::declaration::{Declaration, Object};
 
 /// The row in frame 0 that assignments may change.
 #[derive(Clone, Copy)]
@@ -34,7 +33,9 @@ impl Checker<'_> {
                 invalid(target.name.span, "`update istream` changes a stream, not a table").help("use `on … update`")
             );
         }
-        self.statement.streams.push(schema);
+        if self.statement.context.is_some() {
+            return Err(invalid(target.name.span, "`update istream` cannot be used in a context"));
+        }
         let scope = &Scope::of_row("`update`", target.alias.as_ref(), schema).with_subqueries();
         let changed = Changed { target, declaration: &declaration, schema };
         let (assignments, condition) =
@@ -66,19 +67,28 @@ impl Checker<'_> {
         {
             steps = rest;
         }
+        if let (None, [Step::Property(name), Step::Call(put)]) = (&written.value, steps)
+            && let ("put", [key, value]) = (&*put.name.text, &put.arguments[..])
+        {
+            let (place, map) = self.place(name, row)?;
+            return Ok(vec![Assignment { place, value: self.with_entry(map, key, value, span, scope)? }]);
+        }
         let Some(value) = &written.value else { return resets(steps, row, span) };
         let (Some(Step::Property(name)) | Some(Step::Call(ast::Call { name, .. }))) = steps.first() else {
             return Err(invalid(span, "only a property or a variable can be assigned to"));
         };
         let (place, present) = self.place(name, row)?;
-        let value = match &steps[0] {
-            Step::Call(call) => self.with_entry(present, call, &steps[1..], value, scope)?,
+        let value = match steps {
+            [Step::Call(entry)] if let [key] = &entry.arguments[..] => {
+                self.with_entry(present, key, value, span, scope)?
+            }
+            [Step::Call(call), ..] => return Err(invalid(call.span, "a call cannot be assigned to")),
             _ => self.changed(present, &steps[1..], value, scope)?,
         };
         Ok(vec![Assignment { place, value }])
     }
 
-    /// A property of the row, or else a variable; and its present value.
+    /// A property of the row, or with no row a variable; and its present value.
     fn place(&mut self, name: &Name, row: Option<Changed>) -> Checked<(Place, Expr)> {
         if let Some(Changed { declaration, schema, .. }) = row {
             if matches!(&declaration.object, Object::Table(table) if table.aggregate(&name.text).is_some()) {
@@ -88,9 +98,7 @@ impl Checker<'_> {
             if let Some(slot) = schema.slot(&name.text) {
                 return Ok((Place::Field(slot), member(frame_row(0, schema), schema, slot)));
             }
-            if self.find(Namespace::Variable, name)?.is_none() {
-                return Err(no_property(schema, name));
-            }
+            return Err(no_property(schema, name));
         }
         match &self.variable_named(name)?.object {
             Object::Variable { name, value, constant: false } => Ok((Place::Variable(name.clone()), value.clone())),
@@ -123,14 +131,14 @@ impl Checker<'_> {
     fn with_entry(
         &mut self,
         map: Expr,
-        entry: &ast::Call,
-        rest: &[Step],
+        key: &ast::Expr,
         value: &ast::Expr,
+        span: Span,
         scope: &Scope,
     ) -> Checked<Expr> {
-        let (Type::Map, [key], []) = (map.ty, &entry.arguments[..], rest) else {
-            return Err(invalid(entry.span, "only an entry of a map can be assigned to this way"));
-        };
+        if map.ty != Type::Map {
+            return Err(invalid(span, format!("only a map has entries to set, but this is {}", map.ty)));
+        }
         let key = builtin::assign(self.expr(key, scope)?, Type::String).at(key.span)?;
         Ok(call("set entry", Type::Map, vec![map, key, self.expr(value, scope)?], |values| match &values[0] {
             Value::Map(entries) => {

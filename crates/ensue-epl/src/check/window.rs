@@ -3,10 +3,10 @@
 use std::mem::{replace, take};
 
 use ensue_model::plan::{Aggregate, BatchOptions, Expr, SortKey, Window};
-use ensue_model::{Schema, Type, Value};
+use ensue_model::{Schema, Type, Value, builtin};
 
 use super::Checker;
-use super::errors::{Checked, Errors, all, bad_arguments, error, invalid, unknown, unsupported};
+use super::errors::{Checked, Errors, Placed, all, bad_arguments, error, invalid, unknown, unsupported};
 use super::held::ordered;
 use super::scope::{Aggregation, Binding, Frame, Scope, integer};
 use crate::ast::{self, Name, View};
@@ -64,7 +64,7 @@ impl Checker<'_> {
                 }
                 "groupwin" if views.len() == 1 => return Err(invalid(view.span, "`groupwin` needs a window after it")),
                 "groupwin" => (group, keys) = (Some(view), self.window_keys(&view.arguments, &scope, misuse)?),
-                "merge" if group.take().is_none() => return Err(misuse()),
+                "merge" if group.take().is_none_or(|group| printed(group) != printed(view)) => return Err(misuse()),
                 "merge" => {
                     windows = self.grouped(take(&mut keys), combine(windows, union, view)?, view)?.into_iter().collect()
                 }
@@ -108,9 +108,9 @@ impl Checker<'_> {
             ("length", [size]) => Window::Length(self.size(size, fixed)?),
             ("length_batch", [size]) => Window::LengthBatch(self.size(size, fixed)?),
             ("firstlength", [size]) => Window::FirstLength(self.size(size, fixed)?),
-            ("time", [period]) => Window::Time(self.period(period, fixed)?),
-            ("time_accum", [period]) => Window::TimeAccumulate(self.period(period, fixed)?),
-            ("firsttime", [period]) => Window::FirstTime(self.period(period, fixed)?),
+            ("time", [period]) => Window::Time(self.lasting_period(period, fixed)?),
+            ("time_accum", [period]) => Window::TimeAccumulate(self.lasting_period(period, fixed)?),
+            ("firsttime", [period]) => Window::FirstTime(self.lasting_period(period, fixed)?),
             ("time_batch", [period, rest @ ..]) => return self.time_batch(period, None, rest),
             ("time_length_batch", [period, size, rest @ ..]) => return self.time_batch(period, Some(size), rest),
             ("ext_timed", [timestamp, period]) => Window::ExternallyTimed {
@@ -128,9 +128,10 @@ impl Checker<'_> {
                 timestamp: self.timestamp(timestamp, event)?,
                 period: Some(self.period(period, fixed)?),
             },
-            ("timetolive", [timestamp]) => {
-                Window::TimeOrder { timestamp: self.integer(timestamp, event)?, period: None }
-            }
+            ("timetolive", [timestamp]) => Window::TimeOrder {
+                timestamp: self.typed(timestamp, event, |ty| ty == Type::Long, "a long")?,
+                period: None,
+            },
             ("unique", keys) => Window::Unique(self.window_keys(keys, event, no_keys)?),
             ("firstunique", keys) => Window::FirstUnique(self.window_keys(keys, event, no_keys)?),
             ("sort", [size, order @ ..]) if !order.is_empty() => {
@@ -196,9 +197,9 @@ impl Checker<'_> {
     fn timestamp(&mut self, written: &ast::Expr, event: &Scope) -> Checked<Expr> {
         let timestamp = self.typed(written, event, Type::is_number, "a timestamp")?;
         if timestamp.ty.is_integer() {
-            return require_varying(timestamp, written);
+            return Ok(timestamp);
         }
-        super::errors::Placed::at(ensue_model::builtin::cast(timestamp, Type::Long, self.calendar), written.span)
+        builtin::cast(timestamp, Type::Long, self.calendar).at(written.span)
     }
 
     fn window_keys(
@@ -276,4 +277,8 @@ pub fn require_varying(value: Expr, written: &ast::Expr) -> Checked<Expr> {
     } else {
         Err(invalid(written.span, "this must depend on the event, but it is a constant"))
     }
+}
+
+fn printed(view: &View) -> Vec<String> {
+    view.arguments.iter().map(|argument| format!("{argument:#}")).collect()
 }

@@ -18,10 +18,7 @@ impl Parser<'_> {
         } else if self.eat("table") {
             let name = self.declared_name()?;
             self.eat("as");
-            Ok(Body::Table {
-                name,
-                columns: self.within("(", ")", |parser| parser.separated(",", Self::table_column))?,
-            })
+            Ok(Body::Table { name, columns: self.within("(", ")", |parser| parser.column_list(Self::table_column))? })
         } else if self.at_any(&["index", "unique"]) {
             self.create_index()
         } else if self.at_any(&["variable", "constant", "const"]) {
@@ -81,7 +78,8 @@ impl Parser<'_> {
     }
 
     fn typed_columns(&mut self) -> Parsed<Vec<(Name, TypeName)>> {
-        self.list("(", ")", |parser| Ok((parser.dotted_name()?, parser.type_name()?)))
+        let columns = self.list("(", ")", |parser| Ok((parser.dotted_name()?, parser.type_name()?)))?;
+        self.at_most(super::MAX_COLUMNS, columns.len(), "columns").map(|()| columns)
     }
 
     fn create_window(&mut self) -> Parsed<CreateWindow> {

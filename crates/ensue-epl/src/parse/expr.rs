@@ -240,7 +240,9 @@ impl Parser<'_> {
     }
 
     fn compound(&mut self) -> Parsed<ExprKind> {
-        if self.at("{") {
+        if self.at("{") && self.sees_name(1) && self.sees(2, ":") {
+            self.list("{", "}", Self::setting).map(ExprKind::Struct)
+        } else if self.at("{") {
             self.list("{", "}", Self::expr).map(ExprKind::Array)
         } else if self.eat("?") {
             self.parameter()
@@ -347,6 +349,13 @@ impl Parser<'_> {
         Ok(ExprKind::NewArray { ty, sizes, items })
     }
 
+    /// `name: value`, as in JSON.
+    fn setting(&mut self) -> Parsed<(Name, Expr)> {
+        let name = self.word()?;
+        self.expect(":")?;
+        Ok((name, self.expr()?))
+    }
+
     fn struct_field(&mut self) -> Parsed<(Name, Expr)> {
         let start = self.position;
         let name = self.dotted_name()?;
@@ -368,9 +377,7 @@ impl Parser<'_> {
                 return Ok(TypeName { name, parameters, dimensions, primitive });
             }
             dimensions += 1;
-            if dimensions > super::MAX_NESTING {
-                return Err(syntax(self.since(name.span), "this array has too many dimensions"));
-            }
+            self.at_most(super::MAX_NESTING, dimensions, "dimensions")?;
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ensue_model::plan::{JoinKind, OutputMode, Streams};
 
-use super::{Parsed, Parser, syntax, unsupported};
+use super::{Parsed, Parser, unsupported};
 use crate::ast::{
     Column, Contained, Crontab, Every, Expr, ExprKind, Filter, Group, Insert, Name, Origin, Output, OutputTrigger,
     Select, Source, View, When,
@@ -10,6 +10,9 @@ use crate::ast::{
 
 const STREAMS: &[(&str, Streams)] =
     &[("istream", Streams::Inserted), ("rstream", Streams::Removed), ("irstream", Streams::Both)];
+
+/// The plan nests windows, and levels of contained events, one in another.
+const MAX_LAYERS: usize = 16;
 
 impl Parser<'_> {
     /// From the word `select`.
@@ -60,7 +63,7 @@ impl Parser<'_> {
             return Ok(Vec::new());
         }
         self.expect("by")?;
-        self.separated(",", item)
+        self.column_list(item)
     }
 
     /// From the word `insert`.
@@ -79,7 +82,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn columns(&mut self) -> Parsed<Vec<Column>> {
-        self.separated(",", |parser| {
+        self.column_list(|parser| {
             let value = parser.expr_or_wildcard()?;
             let as_events = parser.eat_all(&["@", "eventbean"]);
             let alias = if matches!(value.kind, ExprKind::Wildcard) { None } else { parser.alias()? };
@@ -150,15 +153,9 @@ impl Parser<'_> {
         let mut levels = Vec::new();
         while self.at("[") {
             levels.push(self.within("[", "]", Self::contained_level)?);
-            self.limit_parts(levels.len(), "levels of contained events")?;
+            self.at_most(MAX_LAYERS, levels.len(), "levels of contained events")?;
         }
         Ok(levels)
-    }
-
-    /// For lists whose parts the plan nests one in another.
-    fn limit_parts(&self, count: usize, parts: &str) -> Parsed<()> {
-        const MOST: usize = 16;
-        if count <= MOST { Ok(()) } else { Err(syntax(self.span(), format!("there may be at most {MOST} {parts}"))) }
     }
 
     fn contained_level(&mut self) -> Parsed<Contained> {
@@ -180,7 +177,7 @@ impl Parser<'_> {
         let mut views = Vec::new();
         while self.eat("#") || self.eat(".") {
             views.push(self.view()?);
-            self.limit_parts(views.len(), "windows on one stream")?;
+            self.at_most(MAX_LAYERS, views.len(), "windows on one stream")?;
         }
         Ok(views)
     }
