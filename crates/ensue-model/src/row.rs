@@ -55,6 +55,14 @@ impl Row {
         })
     }
 
+    /// Changes one slot, in a copy if anything else holds the row.
+    pub fn set(&mut self, slot: usize, value: Value) {
+        if !self.is_unique() {
+            *self = self.duplicate();
+        }
+        self.0.with_arc_mut(|arc| Arc::get_mut(arc).expect("the row was just made unique").slice_mut()[slot] = value);
+    }
+
     /// Whether this is the only reference to the row.
     #[inline(always)]
     pub fn is_unique(&self) -> bool {

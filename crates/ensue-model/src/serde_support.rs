@@ -68,6 +68,10 @@ impl<'de> Visitor<'de> for AnyValue {
         Ok(i64::try_from(number).map_or_else(|_| BigInt::from(number).into(), Value::Int))
     }
 
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
     }

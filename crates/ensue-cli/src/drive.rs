@@ -1,0 +1,132 @@
+//! `ensue drive`: one JSON command a line in, one JSON reply a line out. `docs/command-line.md` lists the commands.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Write};
+use std::process::ExitCode;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use ensue::{Engine, Error, Map, Row, Statement, Time, Value};
+use ensue_io::write::json;
+use serde::Deserialize;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Replace the engine by a restored snapshot of it before each command, which must change no reply
+    #[arg(long)]
+    restore: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected one of the commands reset, deploy, undeploy, send, time, rows and query")]
+enum Command {
+    Reset { reset: bool },
+    Deploy { deploy: String, id: Option<String> },
+    Undeploy { undeploy: String },
+    Send { send: String, event: Option<Value> },
+    Time { time: Time },
+    Rows { rows: String },
+    Query { query: String },
+}
+
+/// A statement's name, which stream of it, and a row.
+type Output = (String, &'static str, Row);
+
+struct Session {
+    engine: Engine,
+    sender: Sender<Output>,
+    outputs: Receiver<Output>,
+    deployments: usize,
+}
+
+pub fn drive(arguments: &Arguments) -> ExitCode {
+    let (sender, outputs) = channel();
+    let (mut session, mut stdout) =
+        (Session { engine: Engine::new(), sender, outputs, deployments: 0 }, io::stdout().lock());
+    let served = io::stdin().lock().split(b'\n').try_for_each(|line| {
+        let (line, mut reply) = (line?, Vec::new());
+        if !line.trim_ascii().is_empty() {
+            json::value(&session.answer(&line, arguments.restore), &mut reply);
+            reply.push(b'\n');
+        }
+        stdout.write_all(&reply)
+    });
+    match served {
+        Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
+            eprintln!("error: {why}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    entries.into_iter().map(|(name, value)| (name.into(), value)).collect::<Map>().into()
+}
+
+fn list(rows: Vec<Row>) -> Value {
+    rows.into_iter().map(Value::Row).collect()
+}
+
+impl Session {
+    fn answer(&mut self, line: &[u8], restore: bool) -> Value {
+        let command = serde_json::from_slice(line).map_err(|why| why.to_string());
+        let outcome = command.and_then(|command| self.obey(command, restore).map_err(|why| why.to_string()));
+        let mut outputs = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        self.outputs
+            .try_iter()
+            .for_each(|(name, side, row)| outputs.entry(name).or_default().entry(side).or_default().push(row));
+        let failures: Vec<Value> =
+            self.engine.take_failures().iter().map(|failure| failure.to_string().into()).collect();
+        let rows = match outcome {
+            Ok(rows) => rows.map(|rows| ("rows", list(rows))),
+            Err(why) => return object([("error", why.into())]),
+        };
+        let of_statement =
+            |sides: &BTreeMap<_, Vec<Row>>| object(sides.iter().map(|(side, rows)| (*side, list(rows.clone()))));
+        let out = (!outputs.is_empty())
+            .then(|| ("out", object(outputs.iter().map(|(name, sides)| (&**name, of_statement(sides))))));
+        object(rows.into_iter().chain(out).chain((!failures.is_empty()).then(|| ("failures", failures.into()))))
+    }
+
+    fn obey(&mut self, command: Command, restore: bool) -> Result<Option<Vec<Row>>, Error> {
+        if restore {
+            self.engine.restore(&self.engine.snapshot())?;
+            self.subscribe(self.engine.statements().cloned().collect())?;
+        }
+        match command {
+            Command::Reset { reset: true } => self.engine = Engine::new(),
+            Command::Reset { reset: false } => {}
+            Command::Deploy { deploy, id } => {
+                self.deployments += 1;
+                let module = id.unwrap_or_else(|| format!("deployment {}", self.deployments));
+                self.engine.deploy(&module, &deploy)?;
+                self.subscribe(self.engine.statements_of(&module).cloned().collect())?;
+            }
+            Command::Undeploy { undeploy } => self.engine.undeploy(&undeploy)?,
+            Command::Send { send, event } => {
+                let event_type = self.engine.event_type(&send)?;
+                self.engine.send(event_type, &event_type.fit(event.unwrap_or_else(|| object([])))?)?;
+            }
+            Command::Time { time } => self.engine.advance_to(time)?,
+            Command::Rows { rows } => {
+                let first = self.engine.statements().find(|statement| statement.name == rows);
+                return self.engine.rows(first.ok_or(Error::UnknownStatement(rows))?.id).map(Some);
+            }
+            Command::Query { query } => return self.engine.query(&query).map(Some),
+        }
+        Ok(None)
+    }
+
+    fn subscribe(&mut self, statements: Vec<Statement>) -> Result<(), Error> {
+        for Statement { id, name, .. } in statements.into_iter().filter(|statement| statement.named) {
+            let sender = self.sender.clone();
+            self.engine.subscribe(id, move |update| {
+                let rows =
+                    update.inserted.iter().map(|row| ("new", row)).chain(update.removed.iter().map(|row| ("old", row)));
+                // The session outlives its engine, so the receiver is always there.
+                rows.for_each(|(side, row)| drop(sender.send((name.clone(), side, row.clone()))));
+            })?;
+        }
+        Ok(())
+    }
+}

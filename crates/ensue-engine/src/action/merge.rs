@@ -1,0 +1,143 @@
+//! On-merge, on-update and on-delete. All the rows that a trigger matches are found first, and then changed together.
+
+use ensue_model::Row;
+use ensue_model::plan::{Change, Clause, Expr, Merge};
+use smallvec::SmallVec;
+
+use super::{Assignments, InsertCode};
+use crate::Turn;
+use crate::expr::{Compiled, Compiler, Condition, RowCode};
+use crate::row_set::Lookup;
+use crate::statement::Inputs;
+use crate::store::Edit;
+
+pub(crate) struct MergeCode {
+    store: usize,
+    lookup: Lookup,
+    matched: Box<[ClauseCode]>,
+    unmatched: Box<[ClauseCode]>,
+    /// Stands for the stored row where none matched.
+    nothing: Row,
+    outputs_deleted: bool,
+    /// With no condition and nothing to do for a match, the store is not searched at all.
+    only_inserts: bool,
+}
+
+struct ClauseCode {
+    condition: Condition,
+    changes: Box<[(Condition, ChangeCode)]>,
+}
+
+enum ChangeCode {
+    Insert(RowCode, InsertCode),
+    Update(Assignments),
+    Delete,
+}
+
+type Edits = SmallVec<[Edit; 1]>;
+
+impl MergeCode {
+    pub fn new(merge: &Merge, compiler: &mut Compiler) -> Compiled<Self> {
+        let store = compiler.world.store_named(&merge.store)?;
+        let mut clauses = |clauses: &[Clause]| {
+            clauses.iter().map(|clause| ClauseCode::new(clause, compiler)).collect::<Compiled<_>>()
+        };
+        Ok(Self {
+            store,
+            matched: clauses(&merge.matched)?,
+            unmatched: clauses(&merge.unmatched)?,
+            lookup: compiler.store_lookup(store, merge.condition.iter().flat_map(Expr::conjuncts).collect())?,
+            nothing: Row::nulls(compiler.world.stores[store].schema),
+            outputs_deleted: merge.outputs_deleted,
+            only_inserts: merge.matched.is_empty() && merge.condition.is_none(),
+        })
+    }
+
+    pub fn act(&self, trigger: &Row, inputs: Inputs, turn: &mut Turn) {
+        let (scope, mut found, mut edits) =
+            (inputs.scope(turn.world, turn.partition), SmallVec::<[Row; 2]>::new(), Edits::new());
+        if !self.only_inserts {
+            scope.world.stores[self.store].search(&self.lookup, &scope.on(trigger), |row| {
+                found.push(row);
+                true
+            });
+        }
+        if found.is_empty() {
+            self.apply(&self.unmatched, &self.nothing, trigger, inputs, turn, &mut edits);
+        }
+        found.iter().for_each(|row| self.apply(&self.matched, row, trigger, inputs, turn, &mut edits));
+        if edits.is_empty() {
+            return;
+        }
+        turn.edit_store(self.store, &edits);
+        let mut step = turn.services.pool.changes();
+        for edit in edits {
+            step.inserted.extend(edit.new);
+            if self.outputs_deleted { &mut step.inserted } else { &mut step.removed }.extend(edit.old);
+        }
+        turn.output(&step.inserted, &step.removed);
+        turn.services.pool.give_back(step);
+    }
+
+    fn apply(
+        &self,
+        clauses: &[ClauseCode],
+        stored: &Row,
+        trigger: &Row,
+        inputs: Inputs,
+        turn: &mut Turn,
+        edits: &mut Edits,
+    ) {
+        let holds = |condition: &Condition, row: &Row, turn: &Turn| {
+            condition.holds(&inputs.scope(turn.world, turn.partition).on(trigger).push(row))
+        };
+        let Some(clause) = clauses.iter().find(|clause| holds(&clause.condition, stored, turn)) else { return };
+        let mut edit = Edit::default();
+        for (condition, change) in &clause.changes {
+            let current = edit.new.as_ref().unwrap_or(stored);
+            match change {
+                _ if !holds(condition, current, turn) => {}
+                ChangeCode::Insert(row, insert) => {
+                    let scope = inputs.scope(turn.world, turn.partition);
+                    let Some(row) = row.eval(&scope.on(trigger).push(current), &mut turn.services.pool) else {
+                        continue;
+                    };
+                    if insert.is_into(self.store) {
+                        let row = if row.is_unique() { row } else { row.duplicate() };
+                        edits.push(Edit { new: Some(insert.adopt(&row)), ..Edit::default() });
+                    } else {
+                        insert.row(&row, inputs, turn);
+                    }
+                }
+                ChangeCode::Update(assignments) => {
+                    let updated = assignments.apply(Some(current), inputs, turn, |scope, row, value| {
+                        value.eval(&scope.on(stored).push(trigger).push(row.unwrap_or(stored)))
+                    });
+                    if updated.is_some() {
+                        (edit.old, edit.new) = (Some(stored.clone()), updated);
+                        edit.resets.extend(assignments.resets());
+                    }
+                }
+                ChangeCode::Delete => (edit.old, edit.new) = (Some(stored.clone()), None),
+            }
+        }
+        edits.extend(edit.old.is_some().then_some(edit));
+    }
+}
+
+impl ClauseCode {
+    fn new(clause: &Clause, compiler: &mut Compiler) -> Compiled<Self> {
+        let condition = compiler.condition(clause.condition.as_ref())?;
+        let compile = |(condition, change): &(Option<Expr>, Change)| {
+            let change = match change {
+                Change::Insert { row, insert } => {
+                    ChangeCode::Insert(compiler.row(row)?, InsertCode::new(insert, compiler)?)
+                }
+                Change::Update(assignments) => ChangeCode::Update(Assignments::new(assignments, compiler)?),
+                Change::Delete => ChangeCode::Delete,
+            };
+            Ok((compiler.condition(condition.as_ref())?, change))
+        };
+        Ok(Self { condition, changes: clause.changes.iter().map(compile).collect::<Compiled<_>>()? })
+    }
+}

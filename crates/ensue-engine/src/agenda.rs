@@ -1,0 +1,109 @@
+//! The work that an event or an instant has caused, and that is done before the next is admitted.
+//!
+//! Changes of named windows go to their consumers first, then insertions into named windows are made, then events
+//! inserted into streams are dispatched, first in, first out within each precedence.
+//!
+//! Each job carries a little of its history, enough to tell that a statement is feeding itself: the statement met at
+//! the last power-of-two depth of the chain that led to it (Brent's way of finding a cycle). Only such laps count
+//! towards the limit on feedback, so a large batch or a long chain of statements is never mistaken for a loop.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+
+use ensue_model::Row;
+
+use crate::StatementId;
+use crate::filter::StreamId;
+use crate::pool::Changes;
+
+pub(crate) enum Job {
+    Event(StreamId, Row),
+    StoreChanged {
+        store: usize,
+        partition: u32,
+        changes: Box<Changes>,
+    },
+    /// The variable and its partition.
+    VariableChanged(usize, u32),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Urgency {
+    Consumers,
+    NamedWindow,
+    Precedence(i64),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cause {
+    depth: u32,
+    landmark: Option<StatementId>,
+}
+
+#[derive(Default)]
+pub(crate) struct Agenda {
+    consumers: VecDeque<(Job, Cause)>,
+    named_windows: VecDeque<(Job, Cause)>,
+    ordinary: VecDeque<(Job, Cause)>,
+    ranked: BTreeMap<Reverse<i64>, VecDeque<(Job, Cause)>>,
+    waiting: usize,
+    /// Of the job being done.
+    cause: Cause,
+    laps: u64,
+    pub most_laps: u64,
+    /// The statement that went past the limit, until the engine stops it.
+    pub runaway: Option<StatementId>,
+}
+
+impl Agenda {
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.waiting == 0
+    }
+
+    /// `by` is the statement to hold responsible; none if the job merely passes on the present one.
+    pub fn push(&mut self, job: Job, urgency: Urgency, by: Option<StatementId>) {
+        let mut cause = self.cause;
+        if by.is_some() {
+            self.laps += u64::from(by == cause.landmark);
+            if self.laps > self.most_laps {
+                (self.runaway, self.laps) = (by, 0);
+            }
+            cause.depth = cause.depth.saturating_add(1);
+            cause.landmark = if cause.depth.is_power_of_two() { by } else { cause.landmark };
+        }
+        let queue = match urgency {
+            Urgency::Consumers => &mut self.consumers,
+            Urgency::NamedWindow => &mut self.named_windows,
+            Urgency::Precedence(0) => &mut self.ordinary,
+            Urgency::Precedence(precedence) => self.ranked.entry(Reverse(precedence)).or_default(),
+        };
+        queue.push_back((job, cause));
+        self.waiting += 1;
+    }
+
+    /// `None` ends the run: the next job pushed has no history.
+    pub fn pop(&mut self) -> Option<Job> {
+        let next = self.consumers.pop_front().or_else(|| self.named_windows.pop_front()).or_else(|| self.pop_event());
+        let Some((job, cause)) = next else {
+            (self.cause, self.laps) = Default::default();
+            return None;
+        };
+        self.cause = cause;
+        self.waiting -= 1;
+        Some(job)
+    }
+
+    fn pop_event(&mut self) -> Option<(Job, Cause)> {
+        match self.ranked.first_entry() {
+            Some(mut highest) if highest.key().0 > 0 || self.ordinary.is_empty() => {
+                let next = highest.get_mut().pop_front();
+                if highest.get().is_empty() {
+                    highest.remove();
+                }
+                next
+            }
+            _ => self.ordinary.pop_front(),
+        }
+    }
+}

@@ -1,0 +1,325 @@
+//! Aggregate functions, kept up to date as rows enter and leave.
+//!
+//! Counts, and sums and averages of integers and doubles, are most of all aggregation, so [`Accumulator`] holds them in
+//! line. Every other function is a [`Summary`]: one type, and one line in [`AggregateCode::new`].
+
+mod decimal;
+mod distinct;
+mod events;
+mod exact_sum;
+mod groups;
+mod history;
+mod host;
+mod moments;
+mod order;
+
+use std::sync::Arc;
+
+use ensue_model::plan::{Aggregate, AggregateFunction, Side};
+use ensue_model::{Type, Value};
+use exact_sum::ExactSum;
+pub(crate) use groups::{Aggregation, GroupId, Groups};
+use smallvec::SmallVec;
+
+use crate::expr::{Code, Compiled, Compiler, Condition, Frame, KeyBuffer, KeyCode, Scalar};
+use crate::snapshot::{Loaded, Reader, Writer};
+use crate::world::World;
+
+/// The state of an aggregate function that has no variant of its own in [`Accumulator`].
+pub(crate) trait Summary: Send {
+    fn enter(&mut self, arguments: &[Value], world: &World);
+    fn leave(&mut self, arguments: &[Value], world: &World);
+    fn value(&self, world: &World) -> Value;
+    fn answer(&self, _: Question) -> Value {
+        Value::Null
+    }
+    fn save(&self, to: &mut Writer);
+    fn load(&mut self, from: &mut Reader) -> Loaded;
+}
+
+/// A [`Read`](ensue_model::plan::Read) with its operand evaluated.
+#[derive(Clone, Copy)]
+pub(crate) enum Question<'a> {
+    Events,
+    Event(Side, usize),
+    Count,
+    KeyCount,
+    Key(Side, bool, &'a Value),
+    EventsAt(&'a Value),
+}
+
+pub(crate) enum Accumulator {
+    Count {
+        count: i64,
+        ever: bool,
+    },
+    /// The true total is `total + wraps * 2^64`, so it is right again once a huge value has left.
+    Integers {
+        total: i64,
+        wraps: i64,
+        count: i64,
+        finish: Finish,
+    },
+    Doubles {
+        sum: ExactSum,
+        count: i64,
+        finish: Finish,
+    },
+    Other(Box<dyn Summary>),
+}
+
+/// What is made of a total.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Finish {
+    Sum,
+    FloatSum,
+    Mean,
+}
+
+/// An accumulator for each of some aggregates. Two fit in line.
+pub(crate) type Accumulators = SmallVec<[Accumulator; 2]>;
+
+type Start = Arc<dyn Fn() -> Accumulator + Send + Sync>;
+
+pub(crate) struct AggregateCode {
+    start: Start,
+    filter: Condition,
+    input: Input,
+    arguments: KeyCode,
+}
+
+/// How the first argument reaches an accumulator that is held in line, without being boxed.
+enum Input {
+    Nothing,
+    Int(Code<i64>),
+    Double(Code<f64>),
+    Boxed,
+}
+
+fn summary<S: Summary + 'static>(make: impl Fn() -> S + Send + Sync + 'static) -> Start {
+    Arc::new(move || Accumulator::Other(Box::new(make())))
+}
+
+impl AggregateCode {
+    pub fn new(aggregate: &Aggregate, compiler: &mut Compiler) -> Compiled<Self> {
+        use AggregateFunction as F;
+        let first = aggregate.arguments.first();
+        let ty = first.map_or(Type::Null, |argument| argument.ty);
+        let finish = match aggregate.function {
+            F::Average => Finish::Mean,
+            _ if ty == Type::Float => Finish::FloatSum,
+            _ => Finish::Sum,
+        };
+        let mut start: Start = match aggregate.function.clone() {
+            F::Count { ever } => Arc::new(move || Accumulator::Count { count: 0, ever }),
+            F::Sum | F::Average if ty.is_integer() => {
+                Arc::new(move || Accumulator::Integers { total: 0, wraps: 0, count: 0, finish })
+            }
+            F::Sum | F::Average if matches!(ty, Type::BigInt | Type::Decimal) => {
+                summary(move || decimal::DecimalSum::new(ty, finish))
+            }
+            F::Sum | F::Average => {
+                Arc::new(move || Accumulator::Doubles { sum: ExactSum::default(), count: 0, finish })
+            }
+            F::Minimum { ever: true } => summary(|| order::ExtremeEver::new(Side::First)),
+            F::Maximum { ever: true } => summary(|| order::ExtremeEver::new(Side::Last)),
+            F::Minimum { ever: false } => summary(|| order::Extreme::new(Side::First)),
+            F::Maximum { ever: false } => summary(|| order::Extreme::new(Side::Last)),
+            F::Quantile(fraction) => summary(move || order::Quantile::new(fraction)),
+            F::StandardDeviation => summary(moments::StandardDeviation::default),
+            F::MeanDeviation => summary(moments::MeanDeviation::default),
+            F::FirstEver => summary(history::FirstEver::default),
+            F::LastEver => summary(|| history::Nth::new(0, true)),
+            F::Nth(distance) => summary(move || history::Nth::new(distance, false)),
+            F::Leaving => summary(history::Leaving::default),
+            F::RateOver(ticks) => {
+                compiler.uses_clock = true;
+                summary(move || history::RateOver::new(ticks))
+            }
+            F::Rate => summary(history::Rate::default),
+            F::Events => summary(events::Arrivals::default),
+            F::Sorted { descending, ever } => {
+                let descending: Arc<[bool]> = descending.into();
+                summary(move || events::Sorted::new(descending.clone(), ever))
+            }
+            F::Host(function) => summary(move || host::Hosted::new(function.clone())),
+        };
+        if aggregate.distinct {
+            let inner = start;
+            start = summary(move || distinct::Distinct::new(inner()));
+        }
+        let input = match (start(), first) {
+            (Accumulator::Count { .. }, None) => Input::Nothing,
+            (Accumulator::Integers { .. }, Some(first)) => Input::Int(compiler.int(first)?),
+            (Accumulator::Doubles { .. }, Some(first)) => Input::Double(compiler.double(first)?),
+            _ => Input::Boxed,
+        };
+        let (filter, arguments) =
+            (compiler.condition(aggregate.filter.as_ref())?, compiler.keys(&aggregate.arguments)?);
+        Ok(Self { start, filter, input, arguments })
+    }
+
+    pub fn all<'p>(
+        aggregates: impl IntoIterator<Item = &'p Aggregate>,
+        compiler: &mut Compiler,
+    ) -> Compiled<Box<[Self]>> {
+        aggregates.into_iter().map(|aggregate| Self::new(aggregate, compiler)).collect()
+    }
+
+    pub fn start(&self) -> Accumulator {
+        (self.start)()
+    }
+
+    pub fn start_all(aggregates: &[Self]) -> Accumulators {
+        aggregates.iter().map(Self::start).collect()
+    }
+
+    /// Counts the row of frame 0 in or out.
+    #[inline(always)]
+    pub fn apply(&self, accumulator: &mut Accumulator, frame: &Frame, entering: bool) {
+        if !self.filter.holds(frame) {
+            return;
+        }
+        match &self.input {
+            Input::Nothing => accumulator.count(entering),
+            Input::Int(code) => accumulator.add_int(code.eval(frame), entering),
+            Input::Double(code) => accumulator.add_double(code.eval(frame), entering),
+            Input::Boxed => self.apply_boxed(accumulator, frame, entering),
+        }
+    }
+
+    #[inline(never)]
+    fn apply_boxed(&self, accumulator: &mut Accumulator, frame: &Frame, entering: bool) {
+        let mut buffer = KeyBuffer::new();
+        accumulator.update(self.arguments.eval(frame, &mut buffer), entering, frame.scope.world);
+    }
+
+    #[inline(always)]
+    pub fn apply_all(aggregates: &[Self], accumulators: &mut [Accumulator], frame: &Frame, entering: bool) {
+        aggregates.iter().zip(accumulators).for_each(|(code, accumulator)| code.apply(accumulator, frame, entering));
+    }
+
+    /// What the row of frame 0 contributes, for an accumulator that cannot be borrowed while expressions run.
+    pub fn arguments(&self, frame: &Frame) -> Option<KeyBuffer> {
+        self.filter.holds(frame).then(|| self.arguments.owned(frame))
+    }
+}
+
+impl Accumulator {
+    pub fn update(&mut self, arguments: &[Value], entering: bool, world: &World) {
+        let first = arguments.first();
+        match self {
+            Self::Count { .. } if first.is_some_and(Value::is_null) => {}
+            Self::Count { .. } => self.count(entering),
+            Self::Integers { .. } => self.add_int(first.and_then(Value::as_int), entering),
+            Self::Doubles { .. } => self.add_double(first.and_then(Value::as_double), entering),
+            Self::Other(summary) if entering => summary.enter(arguments, world),
+            Self::Other(summary) => summary.leave(arguments, world),
+        }
+    }
+
+    // An outer join can remove a row that it never inserted, so none of these three may go below nothing.
+
+    #[inline(always)]
+    fn count(&mut self, entering: bool) {
+        if let Self::Count { count, ever } = self {
+            *count += if entering { 1 } else { -i64::from(*count > 0 && !*ever) };
+        }
+    }
+
+    #[inline(always)]
+    fn add_int(&mut self, number: Option<i64>, entering: bool) {
+        let (Self::Integers { total, wraps, count, .. }, Some(number)) = (self, number) else { return };
+        if !entering && *count <= 1 {
+            (*total, *wraps, *count) = (0, 0, 0);
+            return;
+        }
+        let (sum, wrapped) = if entering { total.overflowing_add(number) } else { total.overflowing_sub(number) };
+        if wrapped {
+            *wraps += if sum < 0 { 1 } else { -1 };
+        }
+        *total = sum;
+        *count += if entering { 1 } else { -1 };
+    }
+
+    #[inline(always)]
+    fn add_double(&mut self, number: Option<f64>, entering: bool) {
+        let (Self::Doubles { sum, count, .. }, Some(number)) = (self, number) else { return };
+        if !entering && *count <= 1 {
+            (*sum, *count) = (ExactSum::default(), 0);
+            return;
+        }
+        sum.apply(number, entering);
+        *count += if entering { 1 } else { -1 };
+    }
+
+    /// The value, unboxed where that is quick.
+    #[inline(always)]
+    pub fn scalar<T: Scalar>(&self, world: &World) -> Option<T> {
+        match *self {
+            Self::Count { count, .. } => T::read(&Value::Int(count)),
+            Self::Integers { total, wraps: 0, count: 1.., finish: Finish::Sum } => T::read(&Value::Int(total)),
+            Self::Doubles { ref sum, count: 1.., finish: Finish::Sum } => T::read(&Value::Double(sum.value())),
+            _ => T::read(&self.value(world)),
+        }
+    }
+
+    pub fn value(&self, world: &World) -> Value {
+        match *self {
+            Self::Count { count, .. } => count.into(),
+            Self::Integers { count: 0, .. } | Self::Doubles { count: 0, .. } => Value::Null,
+            Self::Integers { total, wraps, count, finish: Finish::Mean } => {
+                let total =
+                    if wraps == 0 { total as f64 } else { ((i128::from(wraps) << 64) + i128::from(total)) as f64 };
+                (total / count as f64).into()
+            }
+            Self::Integers { total, wraps: 0, .. } => total.into(),
+            Self::Integers { .. } => world.faults.raise("the sum does not fit in 64 bits").unwrap_or_default(),
+            Self::Doubles { ref sum, count, finish } => match finish {
+                Finish::Sum => sum.value().into(),
+                Finish::FloatSum => (sum.value() as f32).into(),
+                Finish::Mean => (sum.value() / count as f64).into(),
+            },
+            Self::Other(ref summary) => summary.value(world),
+        }
+    }
+
+    pub fn answer(&self, question: Question) -> Value {
+        if let Self::Other(summary) = self { summary.answer(question) } else { Value::Null }
+    }
+
+    pub fn save(&self, to: &mut Writer) {
+        match self {
+            Self::Count { count, .. } => to.put(count),
+            Self::Integers { total, wraps, count, .. } => to.put_plain(&(total, wraps, count)),
+            Self::Doubles { sum, count, .. } => {
+                to.put(sum);
+                to.put(count);
+            }
+            Self::Other(summary) => summary.save(to),
+        }
+    }
+
+    pub fn load(&mut self, from: &mut Reader) -> Loaded {
+        match self {
+            Self::Count { count, .. } => *count = from.get()?,
+            Self::Integers { total, wraps, count, .. } => (*total, *wraps, *count) = from.get_plain()?,
+            Self::Doubles { sum, count, .. } => (*sum, *count) = from.get()?,
+            Self::Other(summary) => summary.load(from)?,
+        }
+        Ok(())
+    }
+
+    pub fn save_all(accumulators: &[Self], to: &mut Writer) {
+        accumulators.iter().for_each(|accumulator| accumulator.save(to));
+    }
+
+    pub fn load_all(accumulators: &mut [Self], from: &mut Reader) -> Loaded {
+        accumulators.iter_mut().try_for_each(|accumulator| accumulator.load(from))
+    }
+}
+
+/// The first argument, unless it is null.
+fn present(arguments: &[Value]) -> Option<&Value> {
+    arguments.first().filter(|value| !value.is_null())
+}

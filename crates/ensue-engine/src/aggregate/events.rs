@@ -1,0 +1,151 @@
+//! Aggregates that keep the events themselves: `first`, `last`, `window`, `sorted`, `maxby` and `minby`.
+//!
+//! A join brings one event in many tuples. It is kept once, until the last of them has left.
+
+use std::sync::Arc;
+
+use ensue_model::plan::Side;
+use ensue_model::{Row, Value};
+
+use super::{Question, Summary};
+use crate::collections::{Ordered, RowQueue, SortValues, SortedRows};
+use crate::snapshot::saved_fields;
+use crate::world::World;
+
+fn event(arguments: &[Value]) -> Option<&Row> {
+    arguments.first()?.as_row()
+}
+
+fn list<'a>(rows: impl Iterator<Item = &'a Row>) -> Value {
+    let rows: Vec<_> = rows.cloned().map(Value::Row).collect();
+    if rows.is_empty() { Value::Null } else { rows.into() }
+}
+
+fn from_end<'a>(mut rows: impl DoubleEndedIterator<Item = &'a Row>, side: Side, distance: usize) -> Value {
+    if side == Side::First { rows.nth(distance) } else { rows.nth_back(distance) }.cloned().into()
+}
+
+/// Each event with the number of times it is in.
+#[derive(Default)]
+pub(super) struct Arrivals {
+    events: RowQueue<usize>,
+}
+
+impl Arrivals {
+    /// Whether the event is new.
+    fn add(&mut self, event: &Row) -> bool {
+        let known = self.events.get_mut(event).map(|times| *times += 1).is_some();
+        if !known {
+            self.events.push(event.clone(), 1);
+        }
+        !known
+    }
+
+    /// Whether the event is gone.
+    fn subtract(&mut self, event: &Row) -> bool {
+        let Some(times) = self.events.get_mut(event) else { return false };
+        *times -= 1;
+        *times == 0 && self.events.remove(event).is_some()
+    }
+}
+
+impl Summary for Arrivals {
+    fn enter(&mut self, arguments: &[Value], _: &World) {
+        event(arguments).map(|event| self.add(event));
+    }
+
+    fn leave(&mut self, arguments: &[Value], _: &World) {
+        event(arguments).map(|event| self.subtract(event));
+    }
+
+    fn value(&self, _: &World) -> Value {
+        self.answer(Question::Events)
+    }
+
+    fn answer(&self, question: Question) -> Value {
+        match question {
+            Question::Events => list(self.events.rows()),
+            Question::Event(side, distance) => from_end(self.events.rows(), side, distance),
+            Question::Count => (self.events.len() as i64).into(),
+            Question::KeyCount | Question::Key(..) | Question::EventsAt(_) => Value::Null,
+        }
+    }
+
+    saved_fields!(events);
+}
+
+pub(super) struct Sorted {
+    descending: Arc<[bool]>,
+    ever: bool,
+    sorted: SortedRows,
+    arrivals: Arrivals,
+}
+
+crate::snapshot::persist!(Arrivals { events });
+
+impl Sorted {
+    pub fn new(descending: Arc<[bool]>, ever: bool) -> Self {
+        Self { descending, ever, sorted: SortedRows::default(), arrivals: Arrivals::default() }
+    }
+
+    fn sort_values(&self, parts: &[Value]) -> SortValues {
+        parts.iter().zip(&*self.descending).map(|(part, &descending)| Ordered::new(part.clone(), descending)).collect()
+    }
+
+    fn key_from(&self, key: &Value) -> SortValues {
+        let parts = key.as_list().filter(|_| self.descending.len() > 1);
+        self.sort_values(parts.unwrap_or(std::slice::from_ref(key)))
+    }
+
+    fn nearest_key(&self, side: Side, or_equal: bool, key: &Value) -> Value {
+        let found = match (side, key) {
+            (Side::First, Value::Null) => self.sorted.keys().next_back(),
+            (Side::Last, Value::Null) => self.sorted.keys().next(),
+            (Side::First, key) => self.sorted.key_before(self.key_from(key), or_equal),
+            (Side::Last, key) => self.sorted.key_after(self.key_from(key), or_equal),
+        };
+        match found.map(SortValues::as_slice) {
+            None => Value::Null,
+            Some([only]) => only.value().clone(),
+            Some(parts) => parts.iter().map(|part| part.value().clone()).collect(),
+        }
+    }
+}
+
+impl Summary for Sorted {
+    fn enter(&mut self, arguments: &[Value], _: &World) {
+        let Some(event) = event(arguments) else { return };
+        if self.ever || self.arrivals.add(event) {
+            self.sorted.insert_after_equals(self.sort_values(&arguments[1..]), event.clone());
+        }
+        if self.ever && self.sorted.len() > 1 {
+            self.sorted.pop_last();
+        }
+    }
+
+    fn leave(&mut self, arguments: &[Value], _: &World) {
+        if let Some(event) = event(arguments).filter(|event| self.arrivals.subtract(event)) {
+            self.sorted.remove(event);
+        }
+    }
+
+    fn value(&self, _: &World) -> Value {
+        self.answer(if self.ever { Question::Event(Side::First, 0) } else { Question::Events })
+    }
+
+    fn answer(&self, question: Question) -> Value {
+        match question {
+            Question::Events => list(self.sorted.rows()),
+            Question::Event(side, distance) => from_end(self.sorted.rows(), side, distance),
+            Question::Count => (self.sorted.len() as i64).into(),
+            Question::KeyCount => {
+                let changes = self.sorted.keys().zip(self.sorted.keys().skip(1)).filter(|(left, right)| left != right);
+                ((changes.count() + self.sorted.len().min(1)) as i64).into()
+            }
+            Question::Key(side, or_equal, key) => self.nearest_key(side, or_equal, key),
+            Question::EventsAt(key) => list(self.sorted.rows_at(self.key_from(key))),
+        }
+    }
+
+    saved_fields!(sorted, arrivals);
+}

@@ -1,0 +1,317 @@
+//! The accumulators of a projection, for each group.
+//!
+//! Groups are kept in *tiers*. A plain `group by`, or none, is one tier; a rollup has one for each level; and each
+//! aggregate with a `group_by:` of its own adds another. A group is dropped once all its rows have left, but only when
+//! the next row enters, since the step that emptied it still reports it.
+
+use ensue_model::plan::{IntoTable, Projection};
+use ensue_model::{Row, Time, Value};
+use smallvec::SmallVec;
+
+use super::{Accumulator, Accumulators, AggregateCode};
+use crate::collections::Keyed;
+use crate::expr::{Code, Compiled, Compiler, Frame, GroupView, KeyBuffer, KeyCode};
+use crate::snapshot::{Loaded, Reader, Writer};
+
+pub(crate) struct Aggregation {
+    keys: KeyCode,
+    aggregates: Box<[AggregateCode]>,
+    /// For each level of a rollup, whether each key is rolled up. Without one, a single empty entry.
+    levels: Box<[Box<[bool]>]>,
+    locals: Box<[LocalAggregate]>,
+    /// The table that holds the accumulators instead, and its slot for each.
+    table: Option<(usize, Box<[usize]>)>,
+    /// The age at which an idle group is forgotten, and how often to look.
+    reclaim: Option<(Code<i64>, Code<i64>)>,
+}
+
+struct LocalAggregate {
+    /// Its number among all the projection's aggregates.
+    index: usize,
+    keys: KeyCode,
+    aggregate: [AggregateCode; 1],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct GroupId {
+    pub level: u32,
+    id: u32,
+}
+
+pub(crate) enum Groups {
+    /// No keys of any kind.
+    One(Accumulators),
+    Many(Box<Tiers>),
+}
+
+#[derive(Default)]
+pub(crate) struct Tiers {
+    /// The levels, then the local aggregates.
+    tiers: SmallVec<[Keyed<Group>; 1]>,
+    emptied: Vec<GroupId>,
+    next_sweep: Option<Time>,
+}
+
+struct Group {
+    accumulators: Accumulators,
+    rows: i64,
+    updated: Time,
+    /// The first row, from which results read the keys.
+    example: Row,
+}
+
+impl Aggregation {
+    pub fn new(projection: &Projection, table: Option<&IntoTable>, compiler: &mut Compiler) -> Compiled<Self> {
+        let grouping = projection.grouping.as_ref();
+        let keys = grouping.map_or(&[][..], |grouping| &grouping.keys);
+        let mut levels: Vec<Box<[bool]>> = grouping
+            .iter()
+            .flat_map(|grouping| &grouping.levels)
+            .map(|kept| (0..keys.len()).map(|key| !kept.contains(&key)).collect())
+            .collect();
+        if levels.is_empty() {
+            levels.push(Box::default());
+        }
+        let (mut aggregates, mut locals) = (Vec::new(), Vec::new());
+        for (index, plan) in projection.aggregates.iter().enumerate().filter(|_| table.is_none()) {
+            let aggregate = AggregateCode::new(plan, compiler)?;
+            match &plan.local_keys {
+                Some(keys) => locals.push(LocalAggregate { index, keys: compiler.keys(keys)?, aggregate: [aggregate] }),
+                None => aggregates.push(aggregate),
+            }
+        }
+        let reclaim = grouping.and_then(|grouping| grouping.reclaim.as_ref());
+        compiler.uses_clock |= reclaim.is_some();
+        Ok(Self {
+            keys: compiler.keys(keys)?,
+            aggregates: aggregates.into(),
+            levels: levels.into(),
+            locals: locals.into(),
+            table: table
+                .map(|into| Ok((compiler.world.store_named(&into.table)?, into.slots.clone().into())))
+                .transpose()?,
+            reclaim: reclaim.map(|(age, often)| Ok((compiler.int(age)?, compiler.int(often)?))).transpose()?,
+        })
+    }
+
+    pub fn start(&self) -> Groups {
+        if self.keys.is_empty() && self.locals.is_empty() {
+            return Groups::One(AggregateCode::start_all(&self.aggregates));
+        }
+        let tiers = (0..self.levels.len() + self.locals.len()).map(|_| Keyed::default()).collect();
+        Groups::Many(Box::new(Tiers { tiers, ..Tiers::default() }))
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    pub fn levels(&self) -> u32 {
+        self.levels.len() as u32
+    }
+
+    /// The key of frame 0's row at that level, with nulls where it is rolled up.
+    #[inline(always)]
+    pub fn key<'a>(&self, level: u32, frame: &Frame<'a>, buffer: &'a mut KeyBuffer) -> &'a [Value] {
+        let rolled_up = &self.levels[level as usize];
+        if rolled_up.is_empty() {
+            return self.keys.eval(frame, buffer);
+        }
+        *buffer = self.keys.owned(frame);
+        buffer.iter_mut().zip(rolled_up).filter(|(_, rolled_up)| **rolled_up).for_each(|(part, _)| *part = Value::Null);
+        buffer
+    }
+
+    /// Counts a row in or out of every group it belongs to, and tells `touched` its group at each level.
+    #[inline(always)]
+    pub fn apply(
+        &self,
+        groups: &mut Groups,
+        row: &Row,
+        entering: bool,
+        base: &Frame,
+        mut touched: impl FnMut(GroupId),
+    ) {
+        let frame = Frame { inserting: entering, ..base.push(row) };
+        let tiers = match groups {
+            Groups::One(accumulators) => {
+                AggregateCode::apply_all(&self.aggregates, accumulators, &frame, entering);
+                return touched(GroupId::ONLY);
+            }
+            Groups::Many(tiers) => tiers,
+        };
+        if entering && (!tiers.emptied.is_empty() || self.reclaim.is_some()) {
+            self.forget_unused(tiers, base);
+        }
+        for level in 0..self.levels() {
+            let mut buffer = KeyBuffer::new();
+            touched(tiers.apply(level, self.key(level, &frame, &mut buffer), &self.aggregates, row, &frame));
+        }
+        if !self.locals.is_empty() {
+            self.apply_locals(tiers, row, &frame);
+        }
+    }
+
+    #[inline(never)]
+    fn apply_locals(&self, tiers: &mut Tiers, row: &Row, frame: &Frame) {
+        for (local, tier) in self.locals.iter().zip(self.levels()..) {
+            tiers.apply(tier, &local.keys.owned(frame), &local.aggregate, row, frame);
+        }
+    }
+
+    #[inline(never)]
+    fn forget_unused(&self, tiers: &mut Tiers, base: &Frame) {
+        for GroupId { level, id } in tiers.emptied.drain(..) {
+            let tier = &mut tiers.tiers[level as usize];
+            // An aggregate over everything lasts, as it does without a `group by`.
+            if tier.by_id(id).is_some_and(|group| group.rows <= 0) && !tier.key(id).is_empty() {
+                tier.remove(id);
+            }
+        }
+        let Some((age, often)) = &self.reclaim else { return };
+        let now = base.now();
+        if tiers.next_sweep.is_none_or(|due| due <= now) {
+            tiers.next_sweep = Some(now.saturating_add(often.eval(base).unwrap_or(0)));
+            let age = age.eval(base).unwrap_or(Time::MAX);
+            for tier in &mut tiers.tiers {
+                for id in tier.ids() {
+                    if now.saturating_sub(tier[id].updated) > age {
+                        tier.remove(id);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The group of frame 0's row at that level, if it has one now.
+    pub fn find(&self, groups: &Groups, level: u32, frame: &Frame) -> GroupId {
+        let Groups::Many(tiers) = groups else { return GroupId::ONLY };
+        let mut buffer = KeyBuffer::new();
+        let id = tiers.tiers[level as usize].find(self.key(level, frame, &mut buffer));
+        GroupId { level, id: id.unwrap_or(GroupId::ABSENT) }
+    }
+
+    /// A row of every group, level by level and oldest first.
+    pub fn examples<'g>(&self, groups: &'g Groups) -> Vec<(u32, &'g Row)> {
+        let Groups::Many(tiers) = groups else { return Vec::new() };
+        let of_level = |(level, tier): (u32, &'g Keyed<Group>)| {
+            tier.iter().filter(|(_, group)| group.rows > 0).map(move |(_, group)| (level, &group.example))
+        };
+        (0..self.levels()).zip(&tiers.tiers).flat_map(of_level).collect()
+    }
+
+    /// Runs `read` on the frame with the group's aggregates in view.
+    #[inline(always)]
+    pub fn view<R>(&self, groups: &Groups, group: GroupId, frame: Frame, read: impl FnOnce(&Frame) -> R) -> R {
+        let plain = self.locals.is_empty() && self.table.is_none();
+        let view = match groups {
+            Groups::One(accumulators) if plain => GroupView { accumulators, ..GroupView::default() },
+            Groups::Many(tiers) if plain && group.id != GroupId::ABSENT => {
+                let tier = &tiers.tiers[group.level as usize];
+                let rolled_up = &self.levels[group.level as usize];
+                GroupView {
+                    accumulators: &tier[group.id].accumulators,
+                    key: tier.key(group.id),
+                    rolled_up,
+                    scattered: &[],
+                }
+            }
+            _ => return self.view_scattered(groups, group, frame, read),
+        };
+        read(&frame.in_group(&view))
+    }
+
+    #[inline(never)]
+    fn view_scattered<R>(&self, groups: &Groups, group: GroupId, frame: Frame, read: impl FnOnce(&Frame) -> R) -> R {
+        let mut buffer = KeyBuffer::new();
+        let key = self.key(group.level, &frame, &mut buffer);
+        let tier = |tier: usize| if let Groups::Many(tiers) = groups { tiers.tiers.get(tier) } else { None };
+        let own = match groups {
+            Groups::One(accumulators) => Some(accumulators),
+            Groups::Many(_) => {
+                tier(group.level as usize).and_then(|tier| tier.get(key)).map(|group| &group.accumulators)
+            }
+        };
+        let empty = if own.is_some() { Accumulators::new() } else { AggregateCode::start_all(&self.aggregates) };
+
+        let local_groups = self.locals.iter().zip(self.levels.len()..);
+        let found: SmallVec<[_; 2]> = local_groups
+            .map(|(local, at)| {
+                let group = tier(at).and_then(|tier| tier.get(&local.keys.owned(&frame)));
+                group.ok_or_else(|| local.aggregate[0].start())
+            })
+            .collect();
+        let mut scattered: SmallVec<[_; 8]> = own.unwrap_or(&empty).iter().collect();
+        for (local, found) in self.locals.iter().zip(&found) {
+            scattered.insert(local.index, found.as_ref().map_or_else(|empty| empty, |group| &group.accumulators[0]));
+        }
+        if let Some((table, slots)) = &self.table {
+            let table = &frame.scope.world.stores[*table];
+            scattered
+                .extend(slots.iter().map_while(|&slot| table.accumulator_or_empty(key, slot, frame.scope.partition)));
+        }
+        let rolled_up = &self.levels[group.level as usize];
+        read(&frame.in_group(&GroupView { accumulators: &[], scattered: &scattered, key, rolled_up }))
+    }
+
+    pub fn save(&self, groups: &Groups, to: &mut Writer) {
+        match groups {
+            Groups::One(accumulators) => Accumulator::save_all(accumulators, to),
+            Groups::Many(tiers) => {
+                to.put(&tiers.next_sweep);
+                for tier in &tiers.tiers {
+                    tier.save_with(to, |group, to| {
+                        Accumulator::save_all(&group.accumulators, to);
+                        to.put_plain(&(group.rows, group.updated));
+                        to.put(&group.example);
+                    });
+                }
+            }
+        }
+    }
+
+    pub fn load(&self, groups: &mut Groups, from: &mut Reader) -> Loaded {
+        let tiers = match groups {
+            Groups::One(accumulators) => return Accumulator::load_all(accumulators, from),
+            Groups::Many(tiers) => tiers,
+        };
+        tiers.next_sweep = from.get()?;
+        let codes =
+            self.levels.iter().map(|_| &*self.aggregates).chain(self.locals.iter().map(|local| &local.aggregate[..]));
+        for ((tier, codes), level) in tiers.tiers.iter_mut().zip(codes).zip(0..) {
+            *tier = Keyed::load_with(from, |from| {
+                let mut accumulators = AggregateCode::start_all(codes);
+                Accumulator::load_all(&mut accumulators, from)?;
+                let (rows, updated) = from.get()?;
+                Ok(Group { accumulators, rows, updated, example: from.get()? })
+            })?;
+            tiers
+                .emptied
+                .extend(tier.ids().into_iter().filter(|&id| tier[id].rows <= 0).map(|id| GroupId { level, id }));
+        }
+        Ok(())
+    }
+}
+
+impl GroupId {
+    const ABSENT: u32 = u32::MAX;
+    pub const ONLY: Self = Self { level: 0, id: 0 };
+}
+
+impl Tiers {
+    #[inline(always)]
+    fn apply(&mut self, level: u32, key: &[Value], aggregates: &[AggregateCode], row: &Row, frame: &Frame) -> GroupId {
+        let tier = &mut self.tiers[level as usize];
+        let start =
+            || Group { accumulators: AggregateCode::start_all(aggregates), rows: 0, updated: 0, example: row.clone() };
+        let id = tier.find_or_insert(key, start);
+        let group = &mut tier[id];
+        AggregateCode::apply_all(aggregates, &mut group.accumulators, frame, frame.inserting);
+        group.updated = frame.now();
+        group.rows += if frame.inserting { 1 } else { -1 };
+        if group.rows <= 0 {
+            self.emptied.push(GroupId { level, id });
+        }
+        GroupId { level, id }
+    }
+}

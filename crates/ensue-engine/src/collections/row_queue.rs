@@ -1,0 +1,168 @@
+//! Rows in order of arrival, from which any one can be taken out.
+//!
+//! Nearly always it is the oldest that leaves, and this is a plain ring buffer. The first time that a row is sought in
+//! the middle of a long queue, a map from rows to positions is built and from then on kept. A row taken from the middle
+//! leaves a gap; gaps are closed when they outnumber the rows. So every operation is O(1) on average.
+
+use std::collections::VecDeque;
+
+use ensue_model::Row;
+use foldhash::HashMap;
+
+use crate::snapshot::{Loaded, Persist, Reader, Writer};
+
+/// The length up to which a scan is quicker than a map.
+const SHORT: usize = 16;
+
+/// Each row is in the queue at most once, with a `T` beside it.
+pub(crate) struct RowQueue<T = ()> {
+    /// Never starts with a gap.
+    slots: VecDeque<Option<(Row, T)>>,
+    positions: Option<Box<Positions>>,
+}
+
+struct Positions {
+    by_identity: HashMap<usize, usize>,
+    /// The position of the first slot.
+    first: usize,
+}
+
+impl<T> Default for RowQueue<T> {
+    fn default() -> Self {
+        Self { slots: VecDeque::new(), positions: None }
+    }
+}
+
+impl<T> RowQueue<T> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.positions.as_ref().map_or(self.slots.len(), |positions| positions.by_identity.len())
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: Row, beside: T) {
+        if let Some(positions) = &mut self.positions {
+            positions.by_identity.insert(row.identity(), positions.first + self.slots.len());
+        }
+        self.slots.push_back(Some((row, beside)));
+    }
+
+    #[inline]
+    pub fn oldest(&self) -> Option<&(Row, T)> {
+        self.slots.front()?.as_ref()
+    }
+
+    pub fn newest(&self) -> Option<&(Row, T)> {
+        self.iter().next_back()
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<(Row, T)> {
+        let oldest = self.slots.pop_front()??;
+        if let Some(positions) = &mut self.positions {
+            positions.by_identity.remove(&oldest.0.identity());
+            positions.first += 1;
+            while self.slots.pop_front_if(|slot| slot.is_none()).is_some() {
+                positions.first += 1;
+            }
+        }
+        Some(oldest)
+    }
+
+    pub fn remove(&mut self, row: &Row) -> Option<T> {
+        let at = self.position(row)?;
+        let removed = match &mut self.positions {
+            _ if at == 0 => self.pop(),
+            None => self.slots.remove(at).flatten(),
+            Some(positions) => {
+                positions.by_identity.remove(&row.identity());
+                let removed = self.slots[at].take();
+                if self.slots.len() > 2 * positions.by_identity.len() {
+                    self.slots.retain(Option::is_some);
+                    self.positions = None;
+                }
+                removed
+            }
+        };
+        removed.map(|(_, beside)| beside)
+    }
+
+    pub fn get_mut(&mut self, row: &Row) -> Option<&mut T> {
+        let at = self.position(row)?;
+        self.slots[at].as_mut().map(|(_, beside)| beside)
+    }
+
+    fn position(&mut self, row: &Row) -> Option<usize> {
+        let identity = |slot: &Option<(Row, T)>| slot.as_ref().map(|(row, _)| row.identity());
+        if self.positions.is_none() {
+            let near = self.slots.iter().take(SHORT).position(|slot| identity(slot) == Some(row.identity()));
+            if near.is_some() || self.slots.len() <= SHORT {
+                return near;
+            }
+            let by_identity = self.slots.iter().filter_map(identity).zip(0..).collect();
+            self.positions = Some(Box::new(Positions { by_identity, first: 0 }));
+        }
+        let positions = self.positions.as_ref()?;
+        Some(positions.by_identity.get(&row.identity())? - positions.first)
+    }
+
+    /// Oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &(Row, T)> {
+        self.slots.iter().flatten()
+    }
+
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = &Row> {
+        self.iter().map(|(row, _)| row)
+    }
+
+    pub fn drain(&mut self) -> impl Iterator<Item = Row> {
+        self.positions = None;
+        self.slots.drain(..).flatten().map(|(row, _)| row)
+    }
+}
+
+impl<T: Persist> Persist for RowQueue<T> {
+    fn save(&self, to: &mut Writer) {
+        to.put_all(self.iter(), Writer::put);
+    }
+
+    fn load(from: &mut Reader) -> Loaded<Self> {
+        Ok(Self { slots: from.get_all(|from| from.get().map(Some))?, positions: None })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ensue_model::Schema;
+
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_vector() {
+        for seed in 0..20 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut queue, mut twin) = (RowQueue::default(), Vec::<(Row, usize)>::new());
+            for step in 0..600 {
+                match random.u8(0..if step < 300 { 6 } else { 3 }) {
+                    0 => assert_eq!(queue.pop().map(|(_, n)| n), (!twin.is_empty()).then(|| twin.remove(0).1)),
+                    1 if !twin.is_empty() => {
+                        let (row, number) = twin.remove(random.usize(..twin.len()));
+                        assert_eq!((queue.remove(&row), queue.remove(&row)), (Some(number), None));
+                    }
+                    _ => {
+                        let row = Row::nulls(Schema::anonymous(Vec::new()));
+                        queue.push(row.clone(), step);
+                        twin.push((row, step));
+                    }
+                }
+                assert!(queue.iter().map(|(_, n)| n).eq(twin.iter().map(|(_, n)| n)));
+                assert_eq!((queue.len(), queue.is_empty()), (twin.len(), twin.is_empty()));
+            }
+        }
+    }
+}

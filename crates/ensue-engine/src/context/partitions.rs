@@ -1,0 +1,139 @@
+//! A context's open partitions and their properties, and how they narrow the filters of its statements.
+
+use ensue_model::plan::{Context, Expr, ExprKind, Partitioning, context_slot};
+use ensue_model::{Row, Schema, Type, Value};
+use slab::Slab;
+
+use crate::StatementId;
+use crate::collections::{Key, NONE};
+use crate::expr::Compiler;
+use crate::sargs::Equality;
+
+/// The partition that stands for the context itself.
+pub(super) const ROOT: u32 = 0;
+
+pub(crate) struct Partitions {
+    plan: Context,
+    pub(super) statement: StatementId,
+    /// The statements that run in it, in order of deployment. It is active while there are any.
+    pub members: Vec<StatementId>,
+    pub(super) open: Slab<Partition>,
+    pub(super) opened_so_far: u64,
+}
+
+pub(super) struct Partition {
+    pub serial: u64,
+    /// Its `context.id`: it counts the partitions opened inside its parent.
+    pub id: i64,
+    pub parent: u32,
+    /// 0 for the root.
+    pub depth: u32,
+    pub key: Key,
+    /// All but the name, the id and the key. Most keyed partitions have none.
+    pub properties: Option<Row>,
+}
+
+impl Partition {
+    pub fn root() -> Self {
+        Self { serial: 0, id: 0, parent: NONE, depth: 0, key: Key::new(), properties: None }
+    }
+}
+
+impl Partitions {
+    pub(super) fn new(plan: &Context, statement: StatementId) -> Self {
+        Self { plan: plan.clone(), statement, members: Vec::new(), open: Slab::new(), opened_so_far: 0 }
+    }
+
+    #[inline]
+    pub fn serial(&self, partition: u32) -> u64 {
+        self.open.get(partition as usize).map_or(u64::MAX, |partition| partition.serial)
+    }
+
+    pub(super) fn depth(&self, partition: u32) -> usize {
+        self.open.get(partition as usize).map_or(0, |partition| partition.depth as usize)
+    }
+
+    /// Oldest first.
+    pub(super) fn all(&self) -> Vec<u32> {
+        let mut all: Vec<_> = self.open.iter().map(|(number, _)| number as u32).collect();
+        all.sort_by_key(|&partition| self.serial(partition));
+        all
+    }
+
+    /// The partitions in which statements run, oldest first.
+    pub fn leaves(&self) -> Vec<u32> {
+        self.all().into_iter().filter(|&partition| self.depth(partition) == self.plan.levels.len()).collect()
+    }
+
+    pub fn property(&self, partition: u32, level: usize, slot: usize) -> Value {
+        let mut outwards =
+            std::iter::successors(self.open.get(partition as usize), |inner| self.open.get(inner.parent as usize));
+        let Some(partition) = outwards.find(|partition| partition.depth as usize == level + 1) else {
+            return Value::Null;
+        };
+        let is_keyed = matches!(self.plan.levels[level].partitioning, Partitioning::Keyed { .. });
+        match slot {
+            context_slot::NAME => self.plan.levels[level].name.as_str().into(),
+            context_slot::ID => partition.id.into(),
+            context_slot::FIRST_KEY..
+                if let Some(part) = partition.key.get(slot - context_slot::FIRST_KEY).filter(|_| is_keyed) =>
+            {
+                part.clone()
+            }
+            _ => partition.properties.as_ref().and_then(|properties| properties.values().get(slot)).cloned().into(),
+        }
+    }
+}
+
+impl Compiler<'_> {
+    /// What an event of the stream must meet to belong to the partition: its keys, and other conditions.
+    pub fn restrictions_on(&self, stream: Schema) -> (Vec<Equality>, Vec<Expr>) {
+        let (mut keys, mut conditions) = (Vec::new(), Vec::new());
+        let levels = self.context.iter().flat_map(|&context| &self.world.contexts[context].plan.levels);
+        for (level, plan) in levels.take(self.context_levels).enumerate() {
+            let property = |slot, ty| Expr::new(ExprKind::Context { level, slot }, ty);
+            match &plan.partitioning {
+                Partitioning::Keyed { sources, .. } => {
+                    let Some(source) = sources.iter().find(|source| stream.is_a(source.filter.stream)) else {
+                        continue;
+                    };
+                    let moved = |expr| moved(expr, source.filter.stream, stream);
+                    conditions.extend(source.filter.condition.as_ref().map(moved));
+                    keys.extend(source.keys.iter().zip(context_slot::FIRST_KEY..).map(|(key, slot)| Equality {
+                        subject: moved(key),
+                        values: vec![property(slot, key.ty)],
+                        null_matches: true,
+                    }));
+                }
+                Partitioning::Categories { stream: sorted, categories } if stream.is_a(*sorted) => {
+                    let is_category = |number: i64| {
+                        let operands =
+                            [property(context_slot::ID, Type::Long), Expr::constant(number, Type::Long)].map(Box::new);
+                        let [id, number] = operands;
+                        Expr::new(ExprKind::Is(id, number), Type::Bool)
+                    };
+                    let arms = (0..)
+                        .zip(categories)
+                        .map(|(number, (_, condition))| (is_category(number), moved(condition, *sorted, stream)));
+                    let otherwise = Box::new(Expr::constant(false, Type::Bool));
+                    conditions.push(Expr::new(ExprKind::Case { arms: arms.collect(), otherwise }, Type::Bool));
+                }
+                Partitioning::Categories { .. } | Partitioning::Spans { .. } => {}
+            }
+        }
+        (keys, conditions)
+    }
+}
+
+/// An expression on events of one type, for events of a subtype, whose slots may differ.
+fn moved(expr: &Expr, from: Schema, to: Schema) -> Expr {
+    let mut expr = expr.clone();
+    expr.rewrite(&mut |part, depth| {
+        if let ExprKind::Field { frame, slot } = &mut part.kind
+            && *frame == depth
+        {
+            *slot = to.slot(&from.fields[*slot].name).unwrap_or(*slot);
+        }
+    });
+    expr
+}

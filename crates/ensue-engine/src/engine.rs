@@ -1,0 +1,270 @@
+//! The engine itself: deploying modules and reading their state. Events and time are in [`dispatch`].
+
+mod dispatch;
+mod persist;
+mod query;
+
+use std::cmp::Reverse;
+
+use ensue_model::plan::{self, Module};
+use ensue_model::{Calendar, Fault, Row, Schema, Span, Time};
+use slab::Slab;
+
+use crate::expr::Compiler;
+use crate::filter::{Candidate, StreamId};
+use crate::statement::{BodyCode, Running, Statement, StatementCode};
+use crate::timers::Due;
+use crate::world::{PerPartition, World};
+use crate::{Services, Sink, StatementId, Turn};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The clock's first reading.
+    pub start: Time,
+    pub calendar: Calendar,
+    /// How many times in all statements may feed themselves in answer to one event or instant. The statement that goes
+    /// past it is stopped.
+    pub feedback_limit: u64,
+}
+
+/// Why a statement could not be deployed or a query answered.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct Refusal {
+    pub span: Span,
+    pub cause: String,
+}
+
+/// See the [crate's description](crate).
+pub struct Engine {
+    pub(crate) world: World,
+    pub(crate) services: Services,
+    pub(crate) statements: Slab<Statement>,
+    /// In order of deployment.
+    modules: Vec<(String, Vec<StatementId>)>,
+    deployed_so_far: u64,
+    /// The `update istream` statements, in the order they apply.
+    rewriters: Vec<StatementId>,
+    /// The listeners that the index has just found.
+    found: Vec<Candidate>,
+    /// Several such buffers are in use when an event opens a context partition.
+    spare_found: Vec<Vec<Candidate>>,
+    due: Vec<Due>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { start: 0, calendar: Calendar::default(), feedback_limit: 1_000_000 }
+    }
+}
+
+impl Engine {
+    pub fn new(settings: Settings) -> Self {
+        let mut services = Services::default();
+        services.agenda.most_laps = settings.feedback_limit;
+        let world = World { now: settings.start, calendar: settings.calendar, ..World::default() };
+        let (statements, modules, rewriters, found, spare_found, due) = Default::default();
+        Self { world, services, statements, modules, deployed_so_far: 0, rewriters, found, spare_found, due }
+    }
+
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.world.now
+    }
+
+    pub fn next_timer(&self) -> Option<Time> {
+        self.services.timers.next_due()
+    }
+
+    pub fn pending_timers(&self) -> usize {
+        self.services.timers.len()
+    }
+
+    /// Whether any statement reads the clock or sets timers.
+    pub fn depends_on_time(&self) -> bool {
+        self.statements.iter().any(|(_, statement)| statement.uses_clock)
+    }
+
+    pub fn stream(&mut self, schema: Schema) -> StreamId {
+        self.services.filters.stream(schema)
+    }
+
+    /// The statements of a deployed module, in the order of its plan.
+    pub fn statements_of(&self, module: &str) -> &[StatementId] {
+        self.modules.iter().find(|(name, _)| name == module).map_or(&[], |(_, statements)| statements)
+    }
+
+    /// Starts the module's statements, all or none. What they cause in starting waits for [`settle`](Self::settle).
+    pub fn deploy(&mut self, name: &str, module: &Module, sink: &mut dyn Sink) -> Result<(), Refusal> {
+        self.install_module(name, module, sink)?;
+        for (id, plan) in self.statements_of(name).to_vec().into_iter().zip(&module.statements) {
+            if let Some(fault) = self.start(id, sink) {
+                self.undeploy(name, sink);
+                while self.services.agenda.pop().is_some() {}
+                return Err(Refusal { span: plan.span, cause: fault.to_string() });
+            }
+        }
+        Ok(())
+    }
+
+    /// The caller vouches that no other module depends on this one.
+    pub fn undeploy(&mut self, name: &str, sink: &mut dyn Sink) {
+        let Some(at) = self.modules.iter().rposition(|(deployed, _)| deployed == name) else { return };
+        let (_, statements) = self.modules.remove(at);
+        statements.into_iter().rev().for_each(|id| self.uninstall(id, sink));
+        self.drop_unused_indexes();
+    }
+
+    /// The statement's present result, over all its partitions.
+    pub fn rows(&mut self, id: StatementId) -> Result<Vec<Row>, Fault> {
+        let partitions = self.partitions_of(id);
+        let statement = &self.statements[id.0 as usize];
+        let rows = partitions
+            .into_iter()
+            .flat_map(|partition| statement.rows(partition, &self.world, &mut self.services.pool))
+            .collect();
+        self.world.faults.take().map_or(Ok(rows), Err)
+    }
+
+    fn install_module(&mut self, name: &str, module: &Module, sink: &mut dyn Sink) -> Result<(), Refusal> {
+        let mut statements = Vec::new();
+        let installed = module.statements.iter().try_for_each(|plan| self.install(plan).map(|id| statements.push(id)));
+        self.modules.push((name.to_owned(), statements));
+        installed.inspect_err(|_| self.undeploy(name, sink))
+    }
+
+    /// Compiles a statement and makes it known to the objects that it uses, but gives it no instance.
+    fn install(&mut self, plan: &plan::Statement) -> Result<StatementId, Refusal> {
+        let refusal = |cause: crate::expr::Unsupported| Refusal { span: plan.span, cause: cause.0 };
+        let id = StatementId(self.statements.vacant_key() as u32);
+        let context =
+            plan.context.as_ref().map(|name| self.world.contexts.number(name)).transpose().map_err(refusal)?;
+        let mut compiler = Compiler::new(&mut self.world, &mut self.services, context);
+        let code = StatementCode::new(plan, id, &mut compiler).map_err(refusal)?;
+        let uses_clock = compiler.uses_clock;
+        self.deployed_so_far += 1;
+        let (rank, instances) = ((Reverse(plan.priority), self.deployed_so_far), PerPartition::new(context.is_some()));
+        self.statements.insert(Statement {
+            name: plan.name.clone(),
+            rank,
+            drops: plan.drops,
+            context,
+            uses_clock,
+            stopped: false,
+            code,
+            instances,
+        });
+
+        let (statements, code) = (&self.statements, &self.statements[id.0 as usize].code);
+        let rank_of = |id: StatementId| statements[id.0 as usize].rank;
+        code.stores_searched.iter().for_each(|&store| self.world.reindex(store));
+        code.variables_watched.iter().for_each(|&variable| self.world.variables[variable].watchers.push(id));
+        for (port, source) in (0..).zip(&code.sources) {
+            if let Some(origin) = source.store().filter(|origin| origin.consumes) {
+                let consumers = &mut self.world.stores[origin.store].consumers;
+                consumers.insert(consumers.partition_point(|&(other, _)| rank_of(other) <= rank), (id, port));
+            }
+        }
+        if matches!(code.body, BodyCode::Rewrite { .. }) {
+            // The highest priority has the last word.
+            self.rewriters.push(id);
+            self.rewriters.sort_by_key(|&id| (rank_of(id).0.0, statements[id.0 as usize].drops));
+        }
+        Ok(id)
+    }
+
+    /// Gives the fault if there was one.
+    fn start(&mut self, id: StatementId, sink: &mut dyn Sink) -> Option<Fault> {
+        match self.statements[id.0 as usize].context {
+            Some(context) => self.join_context(context, id, sink),
+            None => self.start_instance(id, 0, sink),
+        }
+        self.world.faults.take()
+    }
+
+    pub(crate) fn start_instance(&mut self, id: StatementId, partition: u32, sink: &mut dyn Sink) {
+        let statement = &mut self.statements[id.0 as usize];
+        let in_context = statement.context.is_some();
+        let mut turn = Turn { world: &mut self.world, services: &mut self.services, sink, statement: id, partition };
+        statement.add_instance(&mut turn).start(in_context);
+    }
+
+    pub(crate) fn stop_instance(&mut self, id: StatementId, partition: u32, sink: &mut dyn Sink) {
+        self.take_turn(id, partition, sink, |running| running.stop());
+        self.statements[id.0 as usize].instances.take(partition);
+    }
+
+    /// Lets one instance act, and reports its fault if it has one.
+    #[inline(always)]
+    pub(crate) fn take_turn<R>(
+        &mut self,
+        id: StatementId,
+        partition: u32,
+        sink: &mut dyn Sink,
+        act: impl FnOnce(&mut Running) -> R,
+    ) -> Option<R> {
+        let mut turn = Turn { world: &mut self.world, services: &mut self.services, sink, statement: id, partition };
+        let result = act(&mut self.statements.get_mut(id.0 as usize)?.instance(&mut turn)?);
+        self.report_fault(id, sink);
+        Some(result)
+    }
+
+    #[inline(always)]
+    pub(crate) fn report_fault(&mut self, id: StatementId, sink: &mut dyn Sink) {
+        if let Some(fault) = self.world.faults.take() {
+            sink.failure(id, self.world.now, fault, false);
+        }
+    }
+
+    /// Ends all its instances, with no last output.
+    fn stop(&mut self, id: StatementId, sink: &mut dyn Sink) {
+        for partition in self.statements[id.0 as usize].instances.partitions() {
+            self.stop_instance(id, partition, sink);
+        }
+        let statement = &self.statements[id.0 as usize];
+        match (statement.context, &statement.code.body) {
+            (Some(context), _) => self.leave_context(context, id, sink),
+            (_, BodyCode::Context(context, _)) => self.deactivate_context(*context, sink),
+            _ => {}
+        }
+    }
+
+    fn uninstall(&mut self, id: StatementId, sink: &mut dyn Sink) {
+        self.stop(id, sink);
+        let code = self.statements.remove(id.0 as usize).code;
+        code.variables_watched
+            .iter()
+            .for_each(|&variable| self.world.variables[variable].watchers.retain(|&other| other != id));
+        for origin in code.sources.iter().filter_map(|source| source.store()) {
+            self.world.stores[origin.store].consumers.retain(|&(other, _)| other != id);
+        }
+        match code.body {
+            BodyCode::Variable(variable, _) => self.world.variables.remove(variable),
+            BodyCode::Store(store, _) => self.world.stores.remove(store),
+            BodyCode::UniqueIndex(store) => self.world.stores[store].unique.retain(|(other, _)| *other != id),
+            BodyCode::Context(context, _) => self.world.contexts.remove(context),
+            BodyCode::Rewrite { .. } => self.rewriters.retain(|&other| other != id),
+            BodyCode::Nothing | BodyCode::Select(_) | BodyCode::On(_) => {}
+        }
+    }
+
+    fn drop_unused_indexes(&mut self) {
+        self.services.filters.sweep();
+        self.world.stores.numbers().into_iter().for_each(|store| self.world.reindex(store));
+    }
+
+    /// The partitions in which the statement has an instance, oldest first.
+    fn partitions_of(&self, id: StatementId) -> Vec<u32> {
+        let statement = &self.statements[id.0 as usize];
+        let mut partitions = statement.instances.partitions();
+        partitions.sort_by_key(|&partition| self.partition_serial(statement, partition));
+        partitions
+    }
+
+    /// Orders a statement's partitions, and names them in a snapshot.
+    #[inline]
+    fn partition_serial(&self, statement: &Statement, partition: u32) -> u64 {
+        let own = if let BodyCode::Context(context, _) = statement.code.body { Some(context) } else { None };
+        statement.context.or(own).map_or(0, |context| self.world.contexts[context].serial(partition))
+    }
+}

@@ -1,0 +1,264 @@
+//! Events and time: who is woken, in what order, and the loop that works off what they cause.
+
+use std::slice;
+
+use ensue_model::{Fault, Row, Time};
+
+use super::Engine;
+use crate::agenda::Job;
+use crate::context::END_PORT;
+use crate::expr::Scope;
+use crate::filter::{Candidate, StreamId};
+use crate::pool::Changes;
+use crate::statement::BodyCode;
+use crate::{Sink, StatementId, Target};
+
+impl Engine {
+    /// Processes an event, and all that it causes, at the present time. The row must be of the stream's schema.
+    #[inline]
+    pub fn send(&mut self, stream: StreamId, event: &Row, sink: &mut dyn Sink) {
+        self.admit(stream, event, sink);
+        self.settle(sink);
+    }
+
+    /// Moves the clock forward, firing each timer on the way at its own instant.
+    #[inline]
+    pub fn advance_to(&mut self, time: Time, sink: &mut dyn Sink) {
+        if self.services.timers.next_due().is_some_and(|due| due <= time) {
+            self.fire_timers(time, sink);
+        }
+        self.world.now = self.world.now.max(time);
+    }
+
+    /// Works off the agenda.
+    #[inline(always)]
+    pub fn settle(&mut self, sink: &mut dyn Sink) {
+        if !self.services.agenda.is_idle() {
+            self.work_off(sink);
+        }
+    }
+
+    fn work_off(&mut self, sink: &mut dyn Sink) {
+        while let Some(job) = self.services.agenda.pop() {
+            match job {
+                Job::Event(stream, event) => {
+                    self.admit(stream, &event, sink);
+                    self.services.pool.recycle(event);
+                }
+                Job::StoreChanged { store, partition, changes } => {
+                    self.tell_consumers(store, partition, &changes, sink);
+                    self.services.pool.give_back(changes);
+                }
+                Job::VariableChanged(variable, partition) => self.tell_watchers(variable, partition, sink),
+            }
+            if let Some(runaway) = self.services.agenda.runaway.take() {
+                self.stop_runaway(runaway, sink);
+            }
+        }
+    }
+
+    #[cold]
+    fn stop_runaway(&mut self, id: StatementId, sink: &mut dyn Sink) {
+        self.stop(id, sink);
+        self.statements[id.0 as usize].stopped = true;
+        let cause =
+            format!("it kept feeding itself: a loop had not settled after {} rounds", self.services.agenda.most_laps);
+        sink.failure(id, self.world.now, Fault::new(cause), true);
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, stream: StreamId, event: &Row, sink: &mut dyn Sink) {
+        if event.is_unique() && self.rewriters.is_empty() {
+            self.dispatch(stream, event, None, sink);
+        } else if let Some(event) = self.prepare(stream, event, sink) {
+            self.dispatch(stream, &event, None, sink);
+        }
+    }
+
+    /// Applies `update istream`; `None` if that drops the event. Windows tell events apart by identity, so one that may
+    /// be in a window already is copied.
+    #[inline(never)]
+    fn prepare(&mut self, stream: StreamId, event: &Row, sink: &mut dyn Sink) -> Option<Row> {
+        let mut event = if event.is_unique() { event.clone() } else { event.duplicate() };
+        for at in 0..self.rewriters.len() {
+            let (id, filters) = (self.rewriters[at], &self.services.filters);
+            let statement = &self.statements[id.0 as usize];
+            let BodyCode::Rewrite { stream: rewritten, .. } = statement.code.body else { continue };
+            let Some(schema) = filters
+                .schema(rewritten)
+                .filter(|_| rewritten == stream || filters.ancestors(stream).contains(&rewritten))
+            else {
+                continue;
+            };
+            let drops = statement.drops;
+            let view = if event.schema() == schema { event.clone() } else { event.viewed_as(schema) };
+            if let Some(changed) = self.take_turn(id, 0, sink, |running| running.rewrite(&view)).flatten() {
+                if drops {
+                    return None;
+                }
+                event = if view.identity() == event.identity() { changed } else { written_through(&changed, event) };
+            }
+        }
+        Some(event)
+    }
+
+    /// Hands the event to the listeners that it concerns, of those added after the `since`th.
+    #[inline(always)]
+    pub(crate) fn dispatch(&mut self, stream: StreamId, event: &Row, since: Option<u64>, sink: &mut dyn Sink) {
+        self.services.filters.find(stream, event, 0, &Scope::new(&self.world, 0), &mut self.found);
+        if !self.services.filters.ancestors(stream).is_empty() {
+            self.dispatch_to_lineage(stream, event, since, sink);
+        } else if !self.found.is_empty() {
+            self.deliver(slice::from_ref(event), since, sink);
+        }
+    }
+
+    #[inline(never)]
+    fn dispatch_to_lineage(&mut self, stream: StreamId, event: &Row, since: Option<u64>, sink: &mut dyn Sink) {
+        let (filters, mut views) = (&mut self.services.filters, smallvec::SmallVec::<[Row; 4]>::new());
+        views.push(event.clone());
+        while let Some(&ancestor) = filters.ancestors(stream).get(views.len() - 1) {
+            let view = filters.schema(ancestor).map_or_else(|| event.clone(), |schema| event.viewed_as(schema));
+            filters.find(ancestor, &view, views.len() as u32, &Scope::new(&self.world, 0), &mut self.found);
+            views.push(view);
+        }
+        self.deliver(&views, since, sink);
+    }
+
+    /// Every filter is checked before any statement acts, as in Esper.
+    fn deliver(&mut self, views: &[Row], since: Option<u64>, sink: &mut dyn Sink) {
+        if let [only] = self.found[..] {
+            self.found.clear();
+            if self.accepts(&only, views, since, sink) {
+                self.notify(&[only], views, sink);
+            }
+            return;
+        }
+        let mut listeners = std::mem::replace(&mut self.found, self.spare_found.pop().unwrap_or_default());
+        listeners.retain(|listener| self.accepts(listener, views, since, sink));
+        if listeners.len() > 1 {
+            listeners.sort_unstable_by_key(|listener| self.turn_order(listener.target, listener.serial));
+        }
+        for of_instance in listeners.chunk_by(|one, other| is_same_instance(one.target, other.target)) {
+            if self.notify(of_instance, views, sink) {
+                break;
+            }
+        }
+        listeners.clear();
+        self.spare_found.push(listeners);
+    }
+
+    #[inline(always)]
+    fn accepts(&mut self, listener: &Candidate, views: &[Row], since: Option<u64>, sink: &mut dyn Sink) -> bool {
+        let (target, event) = (listener.target, &views[listener.generation as usize]);
+        let statement = &self.statements[target.statement.0 as usize];
+        // The event that opens a partition does not also end it.
+        let is_exempt =
+            since.is_some_and(|since| listener.serial <= since || (target.port == END_PORT && statement.is_context()));
+        let accepts = !is_exempt && statement.accepts(target, event, &self.world);
+        self.report_fault(target.statement, sink);
+        accepts
+    }
+
+    #[inline]
+    fn turn_order(&self, target: Target, serial: u64) -> impl Ord + use<> {
+        let statement = &self.statements[target.statement.0 as usize];
+        (statement.rank, self.partition_serial(statement, target.partition), target.port, serial)
+    }
+
+    /// Gives one instance its turn; true if it keeps the event from all later ones.
+    #[inline(always)]
+    fn notify(&mut self, listeners: &[Candidate], views: &[Row], sink: &mut dyn Sink) -> bool {
+        let Target { statement: id, partition, .. } = listeners[0].target;
+        let statement = &self.statements[id.0 as usize];
+        // If the partition has ended meanwhile, so have all its listeners.
+        if !self.services.filters.still_listens(&listeners[0]) {
+            return false;
+        }
+        let drops = statement.drops;
+        let by_port = listeners.chunk_by(|one, other| one.target.port == other.target.port);
+        if statement.is_context() {
+            by_port.for_each(|listeners| self.context_hears(listeners, views, sink));
+            return false;
+        }
+        self.take_turn(id, partition, sink, |running| {
+            by_port.for_each(|listeners| running.hear(listeners, views));
+            running.settle();
+        });
+        drops
+    }
+
+    fn tell_consumers(&mut self, store: usize, partition: u32, changes: &Changes, sink: &mut dyn Sink) {
+        let mut next = 0;
+        while let Some(&(id, _)) = self.world.stores[store].consumers.get(next) {
+            let consumers = self.world.stores[store].consumers[next..].iter().take_while(|(other, _)| *other == id);
+            let ports: smallvec::SmallVec<[u32; 4]> = consumers.map(|&(_, port)| port).collect();
+            next += ports.len();
+            for partition in self.partitions_reached(id, self.world.stores[store].is_in_context(), partition) {
+                self.take_turn(id, partition, sink, |running| {
+                    ports.iter().for_each(|&port| running.consume(port, changes));
+                    running.settle();
+                });
+            }
+            if self.statements[id.0 as usize].drops {
+                break;
+            }
+        }
+    }
+
+    fn tell_watchers(&mut self, variable: usize, partition: u32, sink: &mut dyn Sink) {
+        for id in self.world.variables[variable].watchers.clone() {
+            for partition in self.partitions_reached(id, self.world.variables[variable].values.in_context, partition) {
+                self.take_turn(id, partition, sink, |running| running.reconsider());
+            }
+        }
+    }
+
+    /// The statement's partitions that can see a store or a variable in its own `partition`.
+    fn partitions_reached(&self, id: StatementId, in_context: bool, partition: u32) -> smallvec::SmallVec<[u32; 1]> {
+        match self.statements[id.0 as usize].context {
+            Some(_) if !in_context => self.partitions_of(id).into(),
+            _ => smallvec::smallvec![partition],
+        }
+    }
+
+    fn fire_timers(&mut self, until: Time, sink: &mut dyn Sink) {
+        let (mut due, mut rounds) = (std::mem::take(&mut self.due), 0);
+        while let Some(instant) = self.services.timers.next_due().filter(|&due| due <= until && due < Time::MAX) {
+            rounds = if instant > self.world.now { 0 } else { rounds + 1 };
+            self.world.now = self.world.now.max(instant);
+            self.services.timers.take_due(instant, &mut due);
+            if due.len() > 1 {
+                due.sort_unstable_by_key(|timer| self.turn_order(timer.target, timer.serial));
+            }
+            if rounds > self.services.agenda.most_laps {
+                self.stop_runaway(due[0].target.statement, sink);
+                rounds = 0;
+            }
+            for timers in due.chunk_by(|one, other| is_same_instance(one.target, other.target)) {
+                let Target { statement: id, partition, .. } = timers[0].target;
+                if self.statements[id.0 as usize].is_context() {
+                    timers.iter().for_each(|timer| self.context_wakes(timer, sink));
+                } else {
+                    self.take_turn(id, partition, sink, |running| running.wake_all(timers));
+                }
+            }
+            due.clear();
+            self.settle(sink);
+        }
+        self.due = due;
+    }
+}
+
+#[inline(always)]
+fn is_same_instance(one: Target, other: Target) -> bool {
+    one.statement == other.statement && one.partition == other.partition
+}
+
+/// The event, with the values that a changed view of it has.
+fn written_through(view: &Row, mut event: Row) -> Row {
+    for (field, value) in view.schema().fields.iter().zip(view.values()) {
+        event.schema().slot(&field.name).into_iter().for_each(|slot| event.set(slot, value.clone()));
+    }
+    event
+}

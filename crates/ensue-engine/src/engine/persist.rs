@@ -1,0 +1,156 @@
+//! The engine's part of a snapshot: the clock, and the state of each module's statements by name and role.
+//!
+//! A role's bytes hold that role's state for each of the statement's partitions, in the order the partitions opened.
+
+use ensue_model::plan::Module;
+use ensue_model::{Fault, Row, Time};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Engine, Settings};
+use crate::snapshot::{Damaged, Loaded, Reader, Tables, Writer};
+use crate::{Sink, StatementId, Turn};
+
+const PARTITIONS_ROLE: &str = "partitions";
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    now: Time,
+    timers_set: u64,
+    listeners_added: u64,
+    /// The rows and schemas that the roles refer to.
+    tables: Vec<u8>,
+    modules: Vec<(String, Vec<SavedStatement>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedStatement {
+    name: String,
+    stopped: bool,
+    /// The serial of each partition in which it has an instance.
+    partitions: Vec<u64>,
+    roles: Vec<(String, Vec<u8>)>,
+}
+
+/// Restoring gives no output.
+struct Silence;
+
+impl Sink for Silence {
+    fn rows(&mut self, _: StatementId, _: Time, _: &[Row], _: &[Row]) {}
+    fn failure(&mut self, _: StatementId, _: Time, _: Fault, _: bool) {}
+}
+
+impl Engine {
+    pub fn save(&self) -> Vec<u8> {
+        let mut to = Writer::default();
+        let save_module = |(name, statements): &(String, Vec<_>)| {
+            (name.clone(), statements.iter().map(|&id| self.save_statement(id, &mut to)).collect())
+        };
+        let modules = self.modules.iter().map(save_module).collect();
+        let (timers_set, listeners_added) = (self.services.timers.set_so_far, self.services.filters.added_so_far);
+        let saved = Saved {
+            now: self.world.now,
+            timers_set,
+            listeners_added,
+            tables: std::mem::take(&mut to.tables.bytes),
+            modules,
+        };
+        to.put_plain(&saved);
+        to.bytes
+    }
+
+    fn save_statement(&self, id: StatementId, to: &mut Writer) -> SavedStatement {
+        let (statement, partitions) = (&self.statements[id.0 as usize], self.partitions_of(id));
+        let save_role = |(name, role)| {
+            (
+                name,
+                to.apart(|to| {
+                    partitions
+                        .iter()
+                        .for_each(|&partition| statement.save(role, partition, to, &self.world, &self.services))
+                }),
+            )
+        };
+        let mut roles: Vec<_> = statement.roles().into_iter().map(save_role).collect();
+        if statement.is_context() {
+            roles.push((PARTITIONS_ROLE.to_owned(), to.apart(|to| self.save_context(id, to))));
+        }
+        let partitions = partitions.iter().map(|&partition| self.partition_serial(statement, partition)).collect();
+        SavedStatement { name: statement.name.clone(), stopped: statement.stopped, partitions, roles }
+    }
+
+    /// The engine that was saved, given the plans of its modules in the order they were deployed.
+    pub fn restore<'p>(
+        settings: Settings,
+        modules: impl IntoIterator<Item = (&'p str, &'p Module)>,
+        bytes: &[u8],
+    ) -> Result<Self, Damaged> {
+        let saved: Saved = Reader { bytes, tables: &Tables::default() }.get_plain()?;
+        let tables = Tables::load(&saved.tables)?;
+        let mut engine = Self::new(Settings { start: saved.now, ..settings });
+        (engine.services.timers.set_so_far, engine.services.filters.added_so_far) =
+            (saved.timers_set, saved.listeners_added);
+        let saved: HashMap<_, _> = saved
+            .modules
+            .iter()
+            .flat_map(|(module, statements)| {
+                statements.iter().map(move |statement| ((&**module, &*statement.name), statement))
+            })
+            .collect();
+        let mut partitions = HashMap::default();
+        for (name, module) in modules {
+            engine.install_module(name, module, &mut Silence).map_err(|_| Damaged("its rules cannot be run"))?;
+            for id in engine.statements_of(name).to_vec() {
+                let statement = *saved
+                    .get(&(name, &*engine.statements[id.0 as usize].name))
+                    .ok_or(Damaged("a statement is missing"))?;
+                engine.load_statement(id, statement, &tables, &mut partitions)?;
+            }
+        }
+        engine.world.faults.take();
+        Ok(engine)
+    }
+
+    /// `numbers` has, for each context, the number that each partition's serial has been given.
+    fn load_statement(
+        &mut self,
+        id: StatementId,
+        saved: &SavedStatement,
+        tables: &Tables,
+        numbers: &mut HashMap<usize, HashMap<u64, u32>>,
+    ) -> Loaded {
+        let reader = |role: &str| {
+            let bytes = &saved
+                .roles
+                .iter()
+                .find(|(name, _)| name == role)
+                .ok_or(Damaged("a part of a statement is missing"))?
+                .1;
+            Ok(Reader { bytes, tables })
+        };
+        let statement = &mut self.statements[id.0 as usize];
+        statement.stopped = saved.stopped;
+        let number = |serial| statement.context.map_or(Some(0), |context| numbers.get(&context)?.get(serial).copied());
+        let partitions: Vec<_> =
+            saved.partitions.iter().map(number).collect::<Option<_>>().ok_or(Damaged("a partition is missing"))?;
+        let mut roles: Vec<_> =
+            statement.roles().into_iter().map(|(name, role)| Ok((role, reader(&name)?))).collect::<Loaded<_>>()?;
+        for partition in partitions {
+            let mut turn = Turn {
+                world: &mut self.world,
+                services: &mut self.services,
+                sink: &mut Silence,
+                statement: id,
+                partition,
+            };
+            let mut running = statement.add_instance(&mut turn);
+            roles.iter_mut().try_for_each(|(role, from)| running.load(*role, from))?;
+        }
+        if let Some(context) = statement.context.filter(|_| !saved.stopped) {
+            self.world.contexts[context].members.push(id);
+        } else if statement.is_context() {
+            numbers.extend([self.load_context(id, &mut reader(PARTITIONS_ROLE)?, &mut Silence)?]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,270 @@
+//! Compiled expressions.
+//!
+//! An expression becomes a tree of closures, each specialised for its operator and for the type it computes: numbers and
+//! booleans pass between them unboxed, with `None` for null. The commonest operands, a slot and a constant, are not
+//! closures at all but are read in line by the closure above them.
+
+mod compile;
+mod frame;
+mod scalar;
+mod stateful;
+
+use std::borrow::Cow;
+
+pub(crate) use compile::{Compiler, Unsupported};
+use ensue_model::{Row, Schema, Time, Value};
+pub(crate) use frame::{Frame, GroupView, Scope};
+use smallvec::SmallVec;
+
+use crate::collections::{Ordered, SortValues};
+use crate::pool::Pool;
+
+pub(crate) type Compiled<T> = Result<T, Unsupported>;
+
+type Closure<T> = Box<dyn Fn(&Frame) -> T + Send + Sync>;
+
+/// A type that expressions compute without boxing.
+pub(crate) trait Scalar: Copy + Send + Sync + Into<Value> + 'static {
+    fn read(value: &Value) -> Option<Self>;
+}
+
+/// Computes a number or a boolean.
+pub(crate) enum Code<T> {
+    /// A slot of frame 0.
+    Slot(usize),
+    Constant(Option<T>),
+    Closure(Closure<Option<T>>),
+}
+
+/// Computes a value of any type.
+pub(crate) enum ValueCode {
+    /// A slot of frame 0.
+    Slot(usize),
+    Constant(Value),
+    Path(Path),
+    Int(Closure<Option<i64>>),
+    Double(Closure<Option<f64>>),
+    Closure(Closure<Value>),
+}
+
+/// A slot of any frame, or of rows nested in it.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Path {
+    frame: usize,
+    slot: usize,
+    members: SmallVec<[usize; 2]>,
+}
+
+/// Computes a row, in a spare one if it can.
+pub(crate) enum RowCode {
+    New(Schema, Box<[ValueCode]>),
+    Existing(ValueCode),
+}
+
+/// Computes the parts of a key.
+#[derive(Default)]
+pub(crate) struct KeyCode(Box<[ValueCode]>);
+
+pub(crate) type KeyBuffer = SmallVec<[Value; 4]>;
+
+/// Computes sort keys, each descending or not.
+pub(crate) struct SortCode(Box<[(ValueCode, bool)]>);
+
+pub(crate) struct PeriodCode {
+    months: Option<Code<i64>>,
+    ticks: Code<i64>,
+}
+
+static NULL: Value = Value::Null;
+
+macro_rules! scalar {
+    ($($scalar:ty => $read:ident),*) => {$(
+        impl Scalar for $scalar {
+            #[inline(always)]
+            fn read(value: &Value) -> Option<Self> {
+                value.$read()
+            }
+        }
+    )*};
+}
+
+scalar!(i64 => as_int, f64 => as_double, bool => as_bool);
+
+impl<T: Scalar> Code<T> {
+    fn new(closure: impl Fn(&Frame) -> Option<T> + Send + Sync + 'static) -> Self {
+        Self::Closure(Box::new(closure))
+    }
+
+    #[inline(always)]
+    pub fn eval(&self, frame: &Frame) -> Option<T> {
+        match self {
+            Self::Slot(slot) => T::read(frame.slots.get(*slot)?),
+            Self::Constant(constant) => *constant,
+            Self::Closure(closure) => closure(frame),
+        }
+    }
+}
+
+impl Code<bool> {
+    /// Whether the condition is true, and was evaluated without a fault.
+    #[inline(always)]
+    pub fn holds(&self, frame: &Frame) -> bool {
+        let faults = frame.scope.world.faults.count();
+        self.eval(frame) == Some(true) && frame.scope.world.faults.count() == faults
+    }
+}
+
+/// A condition that may be absent, and then always holds.
+#[derive(Default)]
+pub(crate) struct Condition(Option<Code<bool>>);
+
+impl Condition {
+    #[inline(always)]
+    pub fn holds(&self, frame: &Frame) -> bool {
+        self.0.as_ref().is_none_or(|code| code.holds(frame))
+    }
+
+    #[inline(always)]
+    pub fn is_absent(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl ValueCode {
+    fn new(closure: impl Fn(&Frame) -> Value + Send + Sync + 'static) -> Self {
+        Self::Closure(Box::new(closure))
+    }
+
+    #[inline(always)]
+    pub fn eval(&self, frame: &Frame) -> Value {
+        self.borrow(frame).into_owned()
+    }
+
+    #[inline(always)]
+    pub fn borrow<'a>(&'a self, frame: &'a Frame) -> Cow<'a, Value> {
+        match self {
+            Self::Slot(slot) => Cow::Borrowed(frame.slots.get(*slot).unwrap_or(&NULL)),
+            Self::Constant(constant) => Cow::Borrowed(constant),
+            Self::Path(path) => Cow::Borrowed(path.follow(frame).unwrap_or(&NULL)),
+            Self::Int(closure) => Cow::Owned(closure(frame).into()),
+            Self::Double(closure) => Cow::Owned(closure(frame).into()),
+            Self::Closure(closure) => Cow::Owned(closure(frame)),
+        }
+    }
+
+    /// The rows of the list that this computes; none for null.
+    pub fn rows(&self, frame: &Frame) -> Vec<Row> {
+        match &*self.borrow(frame) {
+            Value::Row(only) => vec![only.clone()],
+            list => list.as_list().unwrap_or_default().iter().filter_map(Value::as_row).cloned().collect(),
+        }
+    }
+}
+
+impl Path {
+    #[inline(always)]
+    fn follow<'a>(&self, frame: &'a Frame) -> Option<&'a Value> {
+        let start = frame.outward(self.frame)?.slots.get(self.slot)?;
+        self.members.iter().try_fold(start, |value, &member| value.as_row()?.values().get(member))
+    }
+}
+
+impl RowCode {
+    /// `None` if the row is null, or a fault arose in making it.
+    #[inline]
+    pub fn eval(&self, frame: &Frame, pool: &mut Pool) -> Option<Row> {
+        let faults = frame.scope.world.faults.count();
+        let row = match self {
+            Self::New(schema, fields) => pool.row(*schema, |slots| {
+                slots.iter_mut().zip(fields).for_each(|(slot, field)| *slot = field.eval(frame));
+            }),
+            Self::Existing(code) => code.borrow(frame).as_row()?.clone(),
+        };
+        (frame.scope.world.faults.count() == faults).then_some(row)
+    }
+}
+
+impl KeyCode {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A key of one slot is borrowed from the row; any other is built in `buffer`.
+    #[inline(always)]
+    pub fn eval<'a>(&self, frame: &Frame<'a>, buffer: &'a mut KeyBuffer) -> &'a [Value] {
+        match *self.0 {
+            [] => &[],
+            [ValueCode::Slot(slot)] if slot < frame.slots.len() => std::slice::from_ref(&frame.slots[slot]),
+            _ => self.build(frame, buffer),
+        }
+    }
+
+    fn build<'a>(&self, frame: &Frame, buffer: &'a mut KeyBuffer) -> &'a [Value] {
+        buffer.clear();
+        self.0.iter().for_each(|part| buffer.push(part.eval(frame)));
+        buffer
+    }
+
+    pub fn owned(&self, frame: &Frame) -> KeyBuffer {
+        let mut buffer = KeyBuffer::new();
+        self.build(frame, &mut buffer);
+        buffer
+    }
+}
+
+impl SortCode {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn eval(&self, frame: &Frame) -> SortValues {
+        self.0.iter().map(|(key, descending)| Ordered::new(key.eval(frame), *descending)).collect()
+    }
+}
+
+impl PeriodCode {
+    /// Its length, if that is always the same.
+    pub fn fixed(&self) -> Option<Time> {
+        if let (None, Code::Constant(ticks)) = (&self.months, &self.ticks) { *ticks } else { None }
+    }
+
+    /// The instant one period after `start`. A null period is a fault, and never ends.
+    #[inline]
+    pub fn after(&self, start: Time, frame: &Frame) -> Time {
+        self.times_after(1, start, frame)
+    }
+
+    #[inline]
+    fn times_after(&self, times: i64, start: Time, frame: &Frame) -> Time {
+        let world = frame.scope.world;
+        let start = match &self.months {
+            None => Some(start),
+            Some(months) => months.eval(frame).map(|months| {
+                world.faults.check(world.calendar.add_months(start, months.saturating_mul(times))).unwrap_or(Time::MAX)
+            }),
+        };
+        let end =
+            start.zip(self.ticks.eval(frame)).map(|(start, ticks)| start.saturating_add(ticks.saturating_mul(times)));
+        end.or_else(|| world.faults.raise("a time period is null")).unwrap_or(Time::MAX)
+    }
+
+    /// Of the instants that lie whole periods from `anchor`, the first after `now`, and how many periods that is.
+    pub fn next_boundary(&self, anchor: Time, now: Time, frame: &Frame) -> (Time, i64) {
+        let length = self.after(anchor, frame).saturating_sub(anchor);
+        if length <= 0 {
+            frame.scope.world.faults.raise::<()>("a period that repeats must be longer than zero");
+            return (Time::MAX, 0);
+        }
+        // Exact for a fixed length; months differ in length, so there it is only a first guess.
+        let mut times = now.saturating_sub(anchor).div_euclid(length).saturating_add(1);
+        while self.months.is_some()
+            && (now.saturating_add(1)..Time::MAX).contains(&self.times_after(times - 1, anchor, frame))
+        {
+            times -= 1;
+        }
+        while self.months.is_some() && now < Time::MAX && self.times_after(times, anchor, frame) <= now {
+            times += 1;
+        }
+        (self.times_after(times, anchor, frame), times)
+    }
+}

@@ -1,0 +1,249 @@
+//! From typed expressions to code, for values of any type. Numbers and booleans are in [`super::scalar`].
+
+use std::sync::Arc;
+
+use ensue_model::function::{Body, Lambdas};
+use ensue_model::plan::{Expr, ExprKind, Period, SortKey};
+use ensue_model::{BigDecimal, BigInt, Row, Type, Value};
+
+use super::{Code, Compiled, Condition, Frame, KeyBuffer, KeyCode, Path, PeriodCode, RowCode, SortCode, ValueCode};
+use crate::Services;
+use crate::filter::FilterIndex;
+use crate::subquery::Subquery;
+use crate::timers::Timers;
+use crate::world::World;
+
+/// A plan that the engine cannot run, and why.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unsupported(pub String);
+
+/// Compiles the parts of one statement, and registers the indexes and timer lanes that they need.
+pub(crate) struct Compiler<'a> {
+    pub world: &'a mut World,
+    pub filters: &'a mut FilterIndex,
+    pub timers: &'a mut Timers,
+    pub context: Option<usize>,
+    /// How many of the context's levels restrict filters.
+    pub context_levels: usize,
+    pub subqueries: Vec<Arc<Subquery>>,
+    /// The port of source 0 of the select or subquery being compiled.
+    pub first_port: usize,
+    /// The ports and distances that `prior` is used with.
+    pub priors: Vec<(usize, usize)>,
+    /// The furthest that a row pattern's conditions look back.
+    pub preceding: usize,
+    /// The variables whose changes the statement must hear of.
+    pub variables_watched: Vec<usize>,
+    pub stores_searched: Vec<usize>,
+    /// Whether the statement reads the clock or sets timers.
+    pub uses_clock: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(world: &'a mut World, services: &'a mut Services, context: Option<usize>) -> Self {
+        let Services { filters, timers, .. } = services;
+        let (subqueries, priors, variables_watched, stores_searched) = Default::default();
+        let context_levels = usize::MAX;
+        Self {
+            world,
+            filters,
+            timers,
+            context,
+            context_levels,
+            subqueries,
+            first_port: 0,
+            priors,
+            preceding: 0,
+            variables_watched,
+            stores_searched,
+            uses_clock: false,
+        }
+    }
+
+    pub fn condition(&mut self, condition: Option<&Expr>) -> Compiled<Condition> {
+        condition.map(|condition| self.bool(condition)).transpose().map(Condition)
+    }
+
+    /// A condition that is tested again when a variable in it changes.
+    pub fn watched(&mut self, condition: &Expr) -> Compiled<Code<bool>> {
+        condition.walk(&mut |part, _| {
+            if let ExprKind::Variable(name) = &part.kind {
+                self.variables_watched.extend(self.world.variable_named(name));
+            }
+        });
+        self.bool(condition)
+    }
+
+    pub fn keys<'e>(&mut self, keys: impl IntoIterator<Item = &'e Expr>) -> Compiled<KeyCode> {
+        self.values(keys).map(KeyCode)
+    }
+
+    pub fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Compiled<Box<[ValueCode]>> {
+        exprs.into_iter().map(|expr| self.value(expr)).collect()
+    }
+
+    pub fn optional_value(&mut self, expr: Option<&Expr>) -> Compiled<Option<ValueCode>> {
+        expr.map(|expr| self.value(expr)).transpose()
+    }
+
+    pub fn optional_int(&mut self, expr: Option<&Expr>) -> Compiled<Option<Code<i64>>> {
+        expr.map(|expr| self.int(expr)).transpose()
+    }
+
+    pub fn order(&mut self, order: &[SortKey]) -> Compiled<SortCode> {
+        order.iter().map(|part| Ok((self.value(&part.key)?, part.descending))).collect::<Compiled<_>>().map(SortCode)
+    }
+
+    /// A period of the events' own timestamps.
+    pub fn span(&mut self, period: &Period) -> Compiled<PeriodCode> {
+        Ok(PeriodCode { months: self.optional_int(period.months.as_ref())?, ticks: self.int(&period.ticks)? })
+    }
+
+    /// A period of the clock.
+    pub fn period(&mut self, period: &Period) -> Compiled<PeriodCode> {
+        self.uses_clock = true;
+        self.span(period)
+    }
+
+    pub fn optional_period(&mut self, period: Option<&Period>) -> Compiled<Option<PeriodCode>> {
+        period.map(|period| self.period(period)).transpose()
+    }
+
+    pub fn row(&mut self, expr: &Expr) -> Compiled<RowCode> {
+        match &expr.kind {
+            ExprKind::NewRow(schema, fields) => Ok(RowCode::New(*schema, self.values(fields)?)),
+            _ => self.value(expr).map(RowCode::Existing),
+        }
+    }
+
+    pub fn value(&mut self, expr: &Expr) -> Compiled<ValueCode> {
+        if let Some(path) = Path::of(expr) {
+            return Ok(path.slot_of_innermost().map_or(ValueCode::Path(path), ValueCode::Slot));
+        }
+        Ok(match &expr.kind {
+            ExprKind::Constant(constant) => ValueCode::Constant(constant.clone()),
+            &ExprKind::Row { frame: steps } => {
+                ValueCode::new(move |frame| frame.outward(steps).and_then(|frame| frame.row).cloned().into())
+            }
+            &ExprKind::Member(ref row, slot) => {
+                let row = self.value(row)?;
+                ValueCode::new(move |frame| {
+                    row.borrow(frame).as_row().and_then(|row| row.values().get(slot)).cloned().into()
+                })
+            }
+            ExprKind::Widen(operand) if matches!(expr.ty, Type::BigInt | Type::Decimal) => {
+                let (operand, ty) = (self.value(operand)?, expr.ty);
+                ValueCode::new(move |frame| widen_to_big(operand.eval(frame), ty, frame))
+            }
+            ExprKind::Case { arms, otherwise } => {
+                let arms = arms.iter().map(|(condition, result)| Ok((self.bool(condition)?, self.value(result)?)));
+                let (arms, otherwise) = (arms.collect::<Compiled<Box<[_]>>>()?, self.value(otherwise)?);
+                ValueCode::new(move |frame| {
+                    let arm = arms.iter().find(|(condition, _)| condition.eval(frame) == Some(true));
+                    arm.map_or(&otherwise, |(_, result)| result).eval(frame)
+                })
+            }
+            ExprKind::Coalesce(choices) => {
+                let choices = self.values(choices)?;
+                ValueCode::new(move |frame| {
+                    choices.iter().map(|choice| choice.eval(frame)).find(|v| !v.is_null()).into()
+                })
+            }
+            ExprKind::Call { function, arguments, lambdas } if let Body::General(body) = &function.body => {
+                let (name, body) = (function.name.clone(), body.clone());
+                let (arguments, lambdas) = (self.keys(arguments)?, self.values(lambdas)?);
+                ValueCode::new(move |frame| {
+                    let mut buffer = KeyBuffer::new();
+                    let result = body(arguments.eval(frame, &mut buffer), &BoundLambdas { lambdas: &lambdas, frame });
+                    result.unwrap_or_else(|fault| frame.fail(format!("{name}: {fault}")).unwrap_or_default())
+                })
+            }
+            ExprKind::List(items) => {
+                let items = self.values(items)?;
+                ValueCode::new(move |frame| items.iter().map(|item| item.eval(frame)).collect())
+            }
+            &ExprKind::NewRow(schema, ref fields) => {
+                let fields = self.values(fields)?;
+                ValueCode::new(move |frame| Row::new(schema, fields.iter().map(|field| field.eval(frame))).into())
+            }
+            ExprKind::Within { row, body } => {
+                let (row, body) = (self.value(row)?, self.value(body)?);
+                ValueCode::new(move |frame| within(&row.borrow(frame), &body, frame))
+            }
+            ExprKind::Each { rows, body } => {
+                let (rows, body) = (self.value(rows)?, self.value(body)?);
+                ValueCode::new(move |frame| match rows.borrow(frame).as_list() {
+                    Some(rows) => rows.iter().map(|row| within(row, &body, frame)).collect(),
+                    None => Value::Null,
+                })
+            }
+            ExprKind::Widen(_) | ExprKind::Arithmetic(..) | ExprKind::Call { .. } => self.boxed_number(expr)?,
+            ExprKind::Compare(..) | ExprKind::Is(..) | ExprKind::Between { .. } | ExprKind::In(..) => {
+                self.boxed_bool(expr)?
+            }
+            ExprKind::And(_) | ExprKind::Or(_) | ExprKind::Not(_) => self.boxed_bool(expr)?,
+            _ => self.stateful(expr)?,
+        })
+    }
+
+    fn boxed_number(&mut self, expr: &Expr) -> Compiled<ValueCode> {
+        Ok(match (&expr.kind, expr.ty) {
+            (ExprKind::Widen(operand), ty) if !ty.is_floating() => self.value(operand)?,
+            (_, ty) if ty.is_integer() => ValueCode::Int(self.int(expr)?.into_closure()),
+            (_, Type::Float) => {
+                let number = self.double(expr)?;
+                ValueCode::new(move |frame| number.eval(frame).map(|number| number as f32).into())
+            }
+            _ => ValueCode::Double(self.double(expr)?.into_closure()),
+        })
+    }
+
+    fn boxed_bool(&mut self, expr: &Expr) -> Compiled<ValueCode> {
+        let condition = self.bool(expr)?;
+        Ok(ValueCode::new(move |frame| condition.eval(frame).into()))
+    }
+}
+
+impl Path {
+    pub fn of(expr: &Expr) -> Option<Self> {
+        match &expr.kind {
+            &ExprKind::Field { frame, slot } => Some(Self { frame, slot, members: Default::default() }),
+            &ExprKind::Member(ref row, slot) => match row.kind {
+                ExprKind::Row { frame } => Some(Self { frame, slot, members: Default::default() }),
+                _ => Self::of(row).map(|mut path| {
+                    path.members.push(slot);
+                    path
+                }),
+            },
+            _ => None,
+        }
+    }
+
+    pub(super) fn slot_of_innermost(&self) -> Option<usize> {
+        (self.frame == 0 && self.members.is_empty()).then_some(self.slot)
+    }
+}
+
+struct BoundLambdas<'a> {
+    lambdas: &'a [ValueCode],
+    frame: &'a Frame<'a>,
+}
+
+impl Lambdas for BoundLambdas<'_> {
+    fn call(&self, lambda: usize, parameters: &[Value]) -> Value {
+        self.lambdas[lambda].eval(&self.frame.push_slots(parameters))
+    }
+}
+
+fn within(row: &Value, body: &ValueCode, frame: &Frame) -> Value {
+    row.as_row().map(|row| body.eval(&frame.push(row))).into()
+}
+
+fn widen_to_big(number: Value, ty: Type, frame: &Frame) -> Value {
+    match (number, ty) {
+        (Value::Int(number), Type::BigInt) => BigInt::from(number).into(),
+        (Value::Int(number), _) => BigDecimal::from(number).into(),
+        (number, _) => ty.fit(number).unwrap_or_else(|why| frame.fail(why.to_string()).unwrap_or_default()),
+    }
+}

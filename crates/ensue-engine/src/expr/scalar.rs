@@ -1,0 +1,279 @@
+//! Code for integers, doubles and booleans. Each operator gets a closure of its own, so none is chosen per event.
+
+use std::cmp::Ordering;
+
+use ensue_model::function::Body;
+use ensue_model::plan::{Arithmetic, Comparison, Expr, ExprKind, Read};
+use ensue_model::{Type, Value};
+
+use super::{Closure, Code, Compiled, Compiler, Frame, Path, Scalar};
+
+impl<T: Scalar> Code<T> {
+    pub(super) fn into_closure(self) -> Closure<Option<T>> {
+        match self {
+            Self::Closure(closure) => closure,
+            simple => Box::new(move |frame| simple.eval(frame)),
+        }
+    }
+}
+
+/// Null if either operand is.
+fn binary<T: Scalar, R: Scalar>(
+    left: Code<T>,
+    right: Code<T>,
+    operator: impl Fn(T, T, &Frame) -> Option<R> + Send + Sync + 'static,
+) -> Code<R> {
+    match (left, right) {
+        (Code::Slot(slot), Code::Constant(Some(right))) => {
+            Code::new(move |frame| operator(T::read(frame.slots.get(slot)?)?, right, frame))
+        }
+        (Code::Closure(left), Code::Constant(Some(right))) => {
+            Code::new(move |frame| operator(left(frame)?, right, frame))
+        }
+        (left, right) => Code::new(move |frame| operator(left.eval(frame)?, right.eval(frame)?, frame)),
+    }
+}
+
+fn compare<T: Scalar + PartialOrd>(
+    comparison: Comparison,
+    left: Code<T>,
+    right: Code<T>,
+    equal: impl Fn(T, T) -> bool + Send + Sync + 'static,
+) -> Code<bool> {
+    match comparison {
+        Comparison::Equal => binary(left, right, move |left, right, _| Some(equal(left, right))),
+        Comparison::NotEqual => binary(left, right, move |left, right, _| Some(!equal(left, right))),
+        Comparison::Less => binary(left, right, |left, right, _| Some(left < right)),
+        Comparison::LessOrEqual => binary(left, right, |left, right, _| Some(left <= right)),
+        Comparison::Greater => binary(left, right, |left, right, _| Some(left > right)),
+        Comparison::GreaterOrEqual => binary(left, right, |left, right, _| Some(left >= right)),
+    }
+}
+
+/// As Java's `Double.equals`, which is what Esper uses: NaN equals itself, and the two zeros differ.
+fn same_double(left: f64, right: f64) -> bool {
+    left.to_bits() == right.to_bits() || (left.is_nan() && right.is_nan())
+}
+
+#[derive(Clone, Copy)]
+struct Range {
+    low_included: bool,
+    high_included: bool,
+    negated: bool,
+}
+
+impl Range {
+    #[inline(always)]
+    fn holds<T: PartialOrd>(self, value: T, low: T, high: T) -> bool {
+        let (low, high) = if low > high { (high, low) } else { (low, high) };
+        let above = if self.low_included { value >= low } else { value > low };
+        let below = if self.high_included { value <= high } else { value < high };
+        (above & below) != self.negated
+    }
+
+    fn of<T: Scalar + PartialOrd>(self, value: Code<T>, low: Code<T>, high: Code<T>) -> Code<bool> {
+        let test = move |frame: &Frame| Some(self.holds(value.eval(frame)?, low.eval(frame)?, high.eval(frame)?));
+        Code::new(move |frame| Some(test(frame) == Some(true)))
+    }
+}
+
+#[cold]
+fn overflow(left: i64, sign: char, right: i64, frame: &Frame) -> Option<i64> {
+    frame.fail(format!("{left} {sign} {right} does not fit in 64 bits"))
+}
+
+fn is_whole(ty: Type) -> bool {
+    ty.is_integer() || matches!(ty, Type::Date(_))
+}
+
+impl Compiler<'_> {
+    pub fn int(&mut self, expr: &Expr) -> Compiled<Code<i64>> {
+        if expr.ty.is_floating() {
+            let number = self.double(expr)?;
+            return Ok(Code::new(move |frame| Some(number.eval(frame)? as i64)));
+        }
+        let ExprKind::Arithmetic(operator, left, right) = &expr.kind else { return self.unboxed(expr) };
+        let (left, right) = (self.int(left)?, self.int(right)?);
+        Ok(match operator {
+            Arithmetic::Add => {
+                binary(left, right, |a, b, frame| a.checked_add(b).or_else(|| overflow(a, '+', b, frame)))
+            }
+            Arithmetic::Subtract => {
+                binary(left, right, |a, b, frame| a.checked_sub(b).or_else(|| overflow(a, '-', b, frame)))
+            }
+            Arithmetic::Multiply => {
+                binary(left, right, |a, b, frame| a.checked_mul(b).or_else(|| overflow(a, '*', b, frame)))
+            }
+            Arithmetic::Divide => binary(left, right, |a, b, frame| match b {
+                0 => None,
+                _ => a.checked_div(b).or_else(|| overflow(a, '/', b, frame)),
+            }),
+            Arithmetic::Remainder => binary(left, right, |a, b, frame| match b {
+                0 => frame.fail(format!("{a} % 0 has no value")),
+                _ => Some(a.wrapping_rem(b)),
+            }),
+        })
+    }
+
+    pub fn double(&mut self, expr: &Expr) -> Compiled<Code<f64>> {
+        let exact = match &expr.kind {
+            ExprKind::Widen(operand) if expr.ty.is_floating() => self.double(operand)?,
+            ExprKind::Arithmetic(..) if expr.ty.is_integer() => {
+                let number = self.int(expr)?;
+                Code::new(move |frame| Some(number.eval(frame)? as f64))
+            }
+            ExprKind::Arithmetic(operator, left, right) => {
+                let (left, right) = (self.double(left)?, self.double(right)?);
+                match operator {
+                    Arithmetic::Add => binary(left, right, |left, right, _| Some(left + right)),
+                    Arithmetic::Subtract => binary(left, right, |left, right, _| Some(left - right)),
+                    Arithmetic::Multiply => binary(left, right, |left, right, _| Some(left * right)),
+                    Arithmetic::Divide => binary(left, right, |left, right, _| Some(left / right)),
+                    Arithmetic::Remainder => binary(left, right, |left, right, _| Some(left % right)),
+                }
+            }
+            ExprKind::Call { function, arguments, .. }
+                if let (&Body::Unary(body), [only]) = (&function.body, &**arguments) =>
+            {
+                let only = self.double(only)?;
+                Code::new(move |frame| only.eval(frame).map(body))
+            }
+            ExprKind::Call { function, arguments, .. }
+                if let (&Body::Binary(body), [a, b]) = (&function.body, &**arguments) =>
+            {
+                binary(self.double(a)?, self.double(b)?, move |a, b, _| Some(body(a, b)))
+            }
+            _ => return self.unboxed(expr),
+        };
+        // A double holds a float operation's result closely enough that rounding it gives the float's own.
+        Ok(if expr.ty == Type::Float {
+            Code::new(move |frame| Some(f64::from(exact.eval(frame)? as f32)))
+        } else {
+            exact
+        })
+    }
+
+    pub fn bool(&mut self, expr: &Expr) -> Compiled<Code<bool>> {
+        Ok(match &expr.kind {
+            ExprKind::Compare(comparison, left, right) => self.comparison(*comparison, left, right)?,
+            ExprKind::Is(left, right) => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                Code::new(move |frame| Some(left.borrow(frame) == right.borrow(frame)))
+            }
+            &ExprKind::Between { ref value, ref low, ref high, low_included, high_included, negated } => {
+                self.between(Range { low_included, high_included, negated }, [value, low, high])?
+            }
+            ExprKind::In(value, items) => self.membership(value, items)?,
+            ExprKind::And(parts) => self.connective::<false>(parts)?,
+            ExprKind::Or(parts) => self.connective::<true>(parts)?,
+            ExprKind::Not(operand) => {
+                let operand = self.bool(operand)?;
+                Code::new(move |frame| Some(!operand.eval(frame)?))
+            }
+            _ => self.unboxed(expr)?,
+        })
+    }
+
+    /// Reads a scalar from an expression that has no code of its own for that type.
+    fn unboxed<T: Scalar>(&mut self, expr: &Expr) -> Compiled<Code<T>> {
+        if let Some(path) = Path::of(expr) {
+            let slot = path.slot_of_innermost();
+            return Ok(slot.map_or_else(|| Code::new(move |frame| T::read(path.follow(frame)?)), Code::Slot));
+        }
+        Ok(match expr.kind {
+            ExprKind::Constant(ref constant) => Code::Constant(T::read(constant)),
+            ExprKind::Aggregate { index, read: Read::Value } => {
+                Code::new(move |frame| frame.accumulator(index)?.scalar(frame.scope.world))
+            }
+            _ => {
+                let value = self.value(expr)?;
+                Code::new(move |frame| T::read(&value.borrow(frame)))
+            }
+        })
+    }
+
+    fn comparison(&mut self, comparison: Comparison, left: &Expr, right: &Expr) -> Compiled<Code<bool>> {
+        if is_whole(left.ty) && is_whole(right.ty) {
+            return Ok(compare(comparison, self.int(left)?, self.int(right)?, |left, right| left == right));
+        }
+        if left.ty.is_floating() && right.ty.is_floating() {
+            return Ok(compare(comparison, self.double(left)?, self.double(right)?, same_double));
+        }
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        let test: fn(&Value, &Value) -> bool = match comparison {
+            Comparison::Equal => Value::eq,
+            Comparison::NotEqual => Value::ne,
+            Comparison::Less => |left, right| left.cmp(right) == Ordering::Less,
+            Comparison::LessOrEqual => |left, right| left.cmp(right) != Ordering::Greater,
+            Comparison::Greater => |left, right| left.cmp(right) == Ordering::Greater,
+            Comparison::GreaterOrEqual => |left, right| left.cmp(right) != Ordering::Less,
+        };
+        Ok(Code::new(move |frame| {
+            let (left, right) = (left.borrow(frame), right.borrow(frame));
+            (!left.is_null() && !right.is_null()).then(|| test(&left, &right))
+        }))
+    }
+
+    fn between(&mut self, range: Range, [value, low, high]: [&Expr; 3]) -> Compiled<Code<bool>> {
+        let types = [value.ty, low.ty, high.ty];
+        if types.into_iter().all(is_whole) {
+            return Ok(range.of(self.int(value)?, self.int(low)?, self.int(high)?));
+        }
+        if types.into_iter().all(Type::is_floating) {
+            return Ok(range.of(self.double(value)?, self.double(low)?, self.double(high)?));
+        }
+        let operands = [self.value(value)?, self.value(low)?, self.value(high)?];
+        Ok(Code::new(move |frame| {
+            let [value, low, high] = operands.each_ref().map(|operand| operand.borrow(frame));
+            Some(!value.is_null() && !low.is_null() && !high.is_null() && range.holds(value, low, high))
+        }))
+    }
+
+    fn membership(&mut self, value: &Expr, items: &[Expr]) -> Compiled<Code<bool>> {
+        const WORTH_HASHING: usize = 8;
+        let value = self.value(value)?;
+        let constants: Option<foldhash::HashSet<_>> = items.iter().map(|item| item.as_constant().cloned()).collect();
+        if let Some(constants) = constants.filter(|constants| constants.len() >= WORTH_HASHING) {
+            let missing = (!constants.contains(&Value::Null)).then_some(false);
+            return Ok(Code::new(move |frame| match &*value.borrow(frame) {
+                Value::Null => None,
+                value => {
+                    if constants.contains(value) {
+                        Some(true)
+                    } else {
+                        missing
+                    }
+                }
+            }));
+        }
+        let items = self.values(items)?;
+        Ok(Code::new(move |frame| {
+            let value = Some(value.borrow(frame)).filter(|value| !value.is_null())?;
+            let mut missing = Some(false);
+            for item in &items {
+                match item.borrow(frame) {
+                    item if item == value => return Some(true),
+                    item if item.is_null() => missing = None,
+                    _ => {}
+                }
+            }
+            missing
+        }))
+    }
+
+    /// `and`, which one false part decides, or `or`, which one true part does.
+    fn connective<const DECISIVE: bool>(&mut self, parts: &[Expr]) -> Compiled<Code<bool>> {
+        let parts = parts.iter().map(|part| self.bool(part)).collect::<Compiled<Box<[_]>>>()?;
+        Ok(Code::new(move |frame| {
+            let mut result = Some(!DECISIVE);
+            for part in &parts {
+                match part.eval(frame) {
+                    Some(value) if value == DECISIVE => return Some(DECISIVE),
+                    Some(_) => {}
+                    None => result = None,
+                }
+            }
+            result
+        }))
+    }
+}

@@ -1,0 +1,140 @@
+//! Code for the expressions that read more than their frames: the clock, variables, aggregates, windows and stores.
+
+use ensue_model::Value;
+use ensue_model::plan::{Expr, ExprKind, Neighbour, Read};
+
+use super::{Compiled, Compiler, Frame, KeyBuffer, Unsupported, ValueCode};
+use crate::aggregate::{Accumulator, AggregateCode, Question};
+use crate::window::Pick;
+
+type ReadCode = Box<dyn Fn(&Accumulator, &Frame) -> Value + Send + Sync>;
+
+impl Compiler<'_> {
+    pub(super) fn stateful(&mut self, expr: &Expr) -> Compiled<ValueCode> {
+        Ok(match &expr.kind {
+            ExprKind::Now => {
+                self.uses_clock = true;
+                ValueCode::Int(Box::new(|frame| Some(frame.now())))
+            }
+            ExprKind::Inserting => ValueCode::new(|frame| frame.inserting.into()),
+            ExprKind::Variable(name) => {
+                let variable = self.world.variable_named(name)?;
+                ValueCode::new(move |frame| frame.scope.world.variables[variable].get(frame.scope.partition).clone())
+            }
+            &ExprKind::Context { level, slot } => {
+                let context = self.context.ok_or_else(|| Unsupported("a context property outside a context".into()))?;
+                ValueCode::new(move |frame| {
+                    frame.scope.world.contexts[context].property(frame.scope.partition, level, slot)
+                })
+            }
+            &ExprKind::Aggregate { index, ref read } => {
+                let read = self.read(read)?;
+                ValueCode::new(move |frame| frame.accumulator(index).map(|accumulator| read(accumulator, frame)).into())
+            }
+            ExprKind::Reduce { rows, aggregate, read } => {
+                let (rows, aggregate, read) =
+                    (self.value(rows)?, AggregateCode::new(aggregate, self)?, self.read(read)?);
+                ValueCode::new(move |frame| {
+                    let mut accumulator = aggregate.start();
+                    for row in rows.borrow(frame).as_list().unwrap_or_default().iter().filter_map(Value::as_row) {
+                        aggregate.apply(&mut accumulator, &frame.push(row), true);
+                    }
+                    read(&accumulator, frame)
+                })
+            }
+            &ExprKind::GroupKey(part) => {
+                ValueCode::new(move |frame| frame.group.and_then(|group| group.key.get(part)).cloned().into())
+            }
+            &ExprKind::RolledUp(part) => {
+                ValueCode::Int(Box::new(move |frame| Some(i64::from(*frame.group?.rolled_up.get(part)?))))
+            }
+            ExprKind::Neighbour { source, of, which } => self.neighbour(self.first_port + source, of, which)?,
+            &ExprKind::Preceding(distance) => {
+                self.preceding = self.preceding.max(distance);
+                ValueCode::new(move |frame| {
+                    frame.scope.preceding.and_then(|rows| rows.iter().rev().nth(distance)).cloned().into()
+                })
+            }
+            &ExprKind::Subquery { index, form } => {
+                let subquery =
+                    self.subqueries.get(index).ok_or_else(|| Unsupported("a subquery inside a subquery".into()))?;
+                let subquery = subquery.clone();
+                ValueCode::new(move |frame| subquery.evaluate(form, frame))
+            }
+            ExprKind::TableRow { table, keys } => {
+                let (table, keys) = (self.world.store_named(table)?, self.keys(keys)?);
+                ValueCode::new(move |frame| {
+                    let mut buffer = KeyBuffer::new();
+                    frame.scope.world.stores[table].table_row(keys.eval(frame, &mut buffer), frame.scope).into()
+                })
+            }
+            &ExprKind::TableAggregate { ref table, ref keys, slot, ref read } => {
+                let (table, keys, read) = (self.world.store_named(table)?, self.keys(keys)?, self.read(read)?);
+                ValueCode::new(move |frame| {
+                    let (store, mut buffer) = (&frame.scope.world.stores[table], KeyBuffer::new());
+                    let accumulator = store.accumulator(keys.eval(frame, &mut buffer), slot, frame.scope.partition);
+                    accumulator.map(|accumulator| read(accumulator, frame)).into()
+                })
+            }
+            ExprKind::StoredRows(name) => {
+                let store = self.world.store_named(name)?;
+                ValueCode::new(move |frame| {
+                    frame.scope.world.stores[store].rows(frame.scope).into_iter().map(Value::Row).collect()
+                })
+            }
+            other => return Err(Unsupported(format!("the expression {other:?}"))),
+        })
+    }
+
+    fn read(&mut self, read: &Read) -> Compiled<ReadCode> {
+        Ok(match *read {
+            Read::Value => Box::new(|accumulator, frame| accumulator.value(frame.scope.world)),
+            Read::Events => Box::new(|accumulator, _| accumulator.answer(Question::Events)),
+            Read::Count => Box::new(|accumulator, _| accumulator.answer(Question::Count)),
+            Read::KeyCount => Box::new(|accumulator, _| accumulator.answer(Question::KeyCount)),
+            Read::Event(side, ref distance) => {
+                let distance = self.int(distance)?;
+                Box::new(move |accumulator, frame| {
+                    let distance = distance.eval(frame).and_then(|distance| distance.try_into().ok());
+                    distance.map(|distance| accumulator.answer(Question::Event(side, distance))).into()
+                })
+            }
+            Read::Key(side, or_equal, ref key) => {
+                let key = self.value(key)?;
+                Box::new(move |accumulator, frame| {
+                    accumulator.answer(Question::Key(side, or_equal, &key.borrow(frame)))
+                })
+            }
+            Read::EventsAt(ref key) => {
+                let key = self.value(key)?;
+                Box::new(move |accumulator, frame| accumulator.answer(Question::EventsAt(&key.borrow(frame))))
+            }
+        })
+    }
+
+    fn neighbour(&mut self, port: usize, of: &Expr, which: &Neighbour) -> Compiled<ValueCode> {
+        let of = self.value(of)?;
+        let pick: Box<dyn Fn(&Frame) -> Option<Pick> + Send + Sync> = match which {
+            &Neighbour::Prior(distance) => {
+                self.priors.push((port, distance));
+                return Ok(ValueCode::new(move |frame| {
+                    let of = of.borrow(frame);
+                    of.as_row().and_then(|of| frame.scope.sources.get(port)?.prior(of, distance)).cloned().into()
+                }));
+            }
+            Neighbour::Previous(distance) | Neighbour::FromTail(distance) => {
+                let pick = if matches!(which, Neighbour::Previous(_)) { Pick::Previous } else { Pick::FromTail };
+                let distance = self.int(distance)?;
+                Box::new(move |frame| distance.eval(frame)?.try_into().ok().map(pick))
+            }
+            Neighbour::Window => Box::new(|_| Some(Pick::All)),
+            Neighbour::Count => Box::new(|_| Some(Pick::Count)),
+        };
+        Ok(ValueCode::new(move |frame| {
+            // A row that has left the window has no neighbours in it.
+            let window = frame.scope.sources.get(port).and_then(|source| source.window()).filter(|_| frame.inserting);
+            let of = of.borrow(frame);
+            window.and_then(|window| Some(window.neighbour(of.as_row()?, pick(frame)?, frame.scope))).into()
+        }))
+    }
+}

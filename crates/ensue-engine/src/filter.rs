@@ -1,0 +1,129 @@
+//! Filters: what a statement, a pattern step or a context waits for.
+//!
+//! A filter is compiled into the part that the [index](FilterIndex) answers, and a residual condition that is checked on
+//! the events that the index lets through.
+
+mod index;
+mod space;
+
+use ensue_model::plan::{Expr, Filter};
+use ensue_model::{Row, Value};
+pub use index::StreamId;
+pub(crate) use index::{Candidate, FilterIndex, ListenerId};
+use index::{ShapeHandle, Subjects};
+use space::Region;
+
+use crate::Target;
+use crate::expr::{Code, Compiled, Compiler, Condition, Frame, KeyBuffer, KeyCode, ValueCode};
+use crate::sargs::{self, Range, SearchArguments, Sides};
+
+pub(crate) struct FilterCode {
+    shape: ShapeHandle,
+    /// The first value of each equality.
+    key: KeyCode,
+    /// The parts of the key that a null cannot match.
+    needs_value: Box<[usize]>,
+    /// The part of the key that has further values, and those.
+    alternatives: Option<(usize, Box<[ValueCode]>)>,
+    ranges: Box<[RangeCode]>,
+    pub residual: Condition,
+    contained: Option<ValueCode>,
+}
+
+struct RangeCode {
+    low: Code<f64>,
+    high: Code<f64>,
+    reversible: bool,
+}
+
+impl FilterCode {
+    pub fn new(filter: &Filter, compiler: &mut Compiler) -> Compiled<Self> {
+        let (keys, conditions) = compiler.restrictions_on(filter.stream);
+        let sides = Sides {
+            subject: &|expr| sargs::root_slot(expr).map(|_| expr.clone()),
+            is_known: &|expr| sargs::ignores_innermost_frame(expr) && sargs::is_stable(expr),
+            alternatives: true,
+        };
+        let mut found =
+            SearchArguments::find(conditions.iter().chain(&filter.condition).flat_map(Expr::conjuncts), &sides);
+        found.equalities.extend(keys);
+        found.equalities.sort_by_key(|equality| sargs::root_slot(&equality.subject));
+        found.ranges.retain(|range| range.subject.ty.is_integer() || range.subject.ty.is_floating());
+        found.ranges.truncate(Region::AXES);
+
+        let SearchArguments { equalities, ranges, rest } = found;
+        let subjects = Subjects {
+            keys: equalities.iter().map(|equality| equality.subject.clone()).collect(),
+            axes: ranges.iter().map(|range| range.subject.clone()).collect(),
+        };
+        let (key, axes) = (
+            compiler.keys(&subjects.keys)?,
+            subjects.axes.iter().map(|axis| compiler.double(axis)).collect::<Compiled<_>>()?,
+        );
+        let several = equalities.iter().position(|equality| equality.values.len() > 1);
+        Ok(Self {
+            shape: compiler.filters.shape(filter.stream, subjects, key, axes),
+            key: compiler.keys(equalities.iter().map(|equality| &equality.values[0]))?,
+            needs_value: (0..equalities.len()).filter(|&part| !equalities[part].null_matches).collect(),
+            alternatives: several
+                .map(|part| Ok((part, compiler.values(&equalities[part].values[1..])?)))
+                .transpose()?,
+            ranges: ranges.iter().map(|range| RangeCode::new(range, compiler)).collect::<Compiled<_>>()?,
+            residual: compiler.condition(Expr::all(rest).as_ref())?,
+            contained: compiler.optional_value(filter.contained.as_ref())?,
+        })
+    }
+
+    /// Starts waiting. `outer` holds the frames beyond the event's. Listeners hear an event in the order of `serial`,
+    /// which a restore gives and everyone else leaves to the index.
+    #[inline]
+    pub fn listen(&self, outer: &Frame, target: Target, serial: Option<u64>, index: &mut FilterIndex) -> ListenerId {
+        let (frame, mut buffer) = (outer.push_slots(&[]), KeyBuffer::new());
+        let region = self.region(&frame);
+        let reachable = |key: &[Value]| self.needs_value.iter().all(|&part| !key[part].is_null());
+        let key = self.key.eval(&frame, &mut buffer);
+        let listener =
+            index.add(&self.shape, region.filter(|_| reachable(key)).map(|region| (key, region)), target, serial);
+        if let (Some((part, values)), Some(region)) = (&self.alternatives, region) {
+            let mut key = KeyBuffer::from(key);
+            let mut seen = foldhash::HashSet::from_iter([key[*part].clone()]);
+            for value in values {
+                key[*part] = value.eval(&frame);
+                if reachable(&key) && seen.insert(key[*part].clone()) {
+                    index.add_alternative(listener, &key, region);
+                }
+            }
+        }
+        listener
+    }
+
+    /// `None` if no event can fall in it.
+    #[inline]
+    fn region(&self, frame: &Frame) -> Option<Region> {
+        let mut region = Region::EVERYWHERE;
+        for (axis, range) in self.ranges.iter().enumerate() {
+            let (low, high) = (range.low.eval(frame)?, range.high.eval(frame)?);
+            region.sides[axis] = if range.reversible && low > high { [high, low] } else { [low, high] };
+        }
+        region.sides.iter().all(|[low, high]| low <= high).then_some(region)
+    }
+
+    /// The rows that stand for an event, if not the event itself.
+    #[inline]
+    pub fn contained(&self, frame: impl FnOnce(&ValueCode) -> Vec<Row>) -> Option<Vec<Row>> {
+        self.contained.as_ref().map(frame)
+    }
+}
+
+impl RangeCode {
+    fn new(range: &Range, compiler: &mut Compiler) -> Compiled<Self> {
+        let mut bound = |bound: &Option<Expr>, open| {
+            bound.as_ref().map_or(Ok(Code::Constant(Some(open))), |bound| compiler.double(bound))
+        };
+        Ok(Self {
+            low: bound(&range.low, f64::NEG_INFINITY)?,
+            high: bound(&range.high, f64::INFINITY)?,
+            reversible: range.reversible,
+        })
+    }
+}

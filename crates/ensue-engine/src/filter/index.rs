@@ -1,0 +1,354 @@
+//! The one index of everyone who waits for an event.
+//!
+//! Filters that test the same properties of a stream have the same *shape*, and each shape is one hash table from the
+//! values of its equalities to a bucket of listeners. So an event costs one lookup for each shape on its stream, plus a
+//! step for each listener in the buckets it hits, however many listeners there are.
+//!
+//! A bucket is a chain linked through the listeners themselves, so adding and removing one is O(1) and allocates
+//! nothing. Each listener also carries the region that its ranges allow. When an event walks a long chain mostly in
+//! vain, the bucket becomes a [`Space`], which finds regions by position.
+
+use std::sync::Arc;
+
+use ensue_model::plan::Expr;
+use ensue_model::{Row, Schema, Value};
+use foldhash::HashMap;
+use hashbrown::HashTable;
+use slab::Slab;
+
+use super::space::{Point, Region, Space};
+use crate::Target;
+use crate::collections::{Key, KeyHasher, NONE};
+use crate::expr::{Code, KeyBuffer, KeyCode, Scope};
+use crate::sargs;
+
+/// Misses in one walk of a chain that make it worth a [`Space`].
+const MOST_MISSES: usize = 12;
+
+/// The stream of one event type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ListenerId(u32);
+
+/// A listener whose equalities and ranges an event meets.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub target: Target,
+    /// Counts the listeners that were ever added.
+    pub serial: u64,
+    entry: u32,
+    /// The place in the event's lineage of the stream that is listened to.
+    pub generation: u32,
+}
+
+/// Keeps a shape from being [swept](FilterIndex::sweep) away.
+pub(crate) struct ShapeHandle(u32, #[expect(dead_code, reason = "only its count matters")] Arc<()>);
+
+/// The properties that a shape tests by equality and by range.
+pub(crate) struct Subjects {
+    pub keys: Vec<Expr>,
+    pub axes: Vec<Expr>,
+}
+
+#[derive(Default)]
+pub(crate) struct FilterIndex {
+    streams: Vec<Stream>,
+    by_schema: HashMap<Schema, StreamId>,
+    shapes: Slab<Shape>,
+    entries: Entries,
+    spaces: Slab<Space>,
+    pub added_so_far: u64,
+}
+
+struct Stream {
+    schema: Schema,
+    ancestors: Vec<StreamId>,
+    shapes: Vec<u32>,
+}
+
+struct Shape {
+    key: KeyCode,
+    axes: Vec<Code<f64>>,
+    buckets: HashTable<(Key, Bucket)>,
+    /// The one bucket of a shape with no equalities, which needs no hashing.
+    unkeyed: Bucket,
+    hasher: KeyHasher,
+    subjects: Subjects,
+    users: Arc<()>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bucket {
+    Chain(u32),
+    Space(u32),
+}
+
+pub(super) type Entries = Slab<Entry>;
+
+pub(super) struct Entry {
+    pub region: Region,
+    pub next: u32,
+    pub previous: u32,
+    target: Target,
+    serial: u64,
+    hash: u64,
+    /// `NONE` for a listener that no event can reach.
+    shape: u32,
+    space: u32,
+    /// The same listener under another key.
+    alternative: u32,
+    /// The shape that alternatives go in.
+    own_shape: u32,
+}
+
+impl FilterIndex {
+    pub fn stream(&mut self, schema: Schema) -> StreamId {
+        if let Some(&stream) = self.by_schema.get(&schema) {
+            return stream;
+        }
+        let ancestors = schema.lineage().into_iter().skip(1).map(|ancestor| self.stream(ancestor)).collect();
+        let stream = StreamId(self.streams.len() as u32);
+        self.streams.push(Stream { schema, ancestors, shapes: Vec::new() });
+        self.by_schema.insert(schema, stream);
+        stream
+    }
+
+    #[inline]
+    pub fn schema(&self, stream: StreamId) -> Option<Schema> {
+        self.streams.get(stream.0 as usize).map(|stream| stream.schema)
+    }
+
+    #[inline]
+    pub fn ancestors(&self, stream: StreamId) -> &[StreamId] {
+        &self.streams[stream.0 as usize].ancestors
+    }
+
+    pub(super) fn shape(
+        &mut self,
+        schema: Schema,
+        subjects: Subjects,
+        key: KeyCode,
+        axes: Vec<Code<f64>>,
+    ) -> ShapeHandle {
+        let stream = self.stream(schema);
+        let shapes = &mut self.streams[stream.0 as usize].shapes;
+        let known = shapes.iter().copied().find(|&shape| {
+            let known = &self.shapes[shape as usize].subjects;
+            sargs::all_same(&known.keys, &subjects.keys) && sargs::all_same(&known.axes, &subjects.axes)
+        });
+        let shape = known.unwrap_or_else(|| {
+            let (buckets, hasher, users) = Default::default();
+            let shape =
+                self.shapes.insert(Shape { key, axes, buckets, unkeyed: Bucket::EMPTY, hasher, subjects, users });
+            shapes.push(shape as u32);
+            shape as u32
+        });
+        ShapeHandle(shape, self.shapes[shape as usize].users.clone())
+    }
+
+    /// Drops the shapes that no compiled filter has any more.
+    pub fn sweep(&mut self) {
+        self.shapes.retain(|_, shape| Arc::strong_count(&shape.users) > 1);
+        for stream in &mut self.streams {
+            stream.shapes.retain(|&shape| self.shapes.contains(shape as usize));
+        }
+    }
+
+    /// With no `place`, the listener exists but hears nothing.
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        shape: &ShapeHandle,
+        place: Option<(&[Value], Region)>,
+        target: Target,
+        serial: Option<u64>,
+    ) -> ListenerId {
+        let serial = serial.unwrap_or_else(|| {
+            self.added_so_far += 1;
+            self.added_so_far
+        });
+        ListenerId(self.insert(shape.0, place, target, serial, NONE))
+    }
+
+    pub(super) fn add_alternative(&mut self, listener: ListenerId, key: &[Value], region: Region) {
+        let Entry { own_shape, target, serial, alternative, .. } = self.entries[listener.0 as usize];
+        self.entries[listener.0 as usize].alternative =
+            self.insert(own_shape, Some((key, region)), target, serial, alternative);
+    }
+
+    #[inline]
+    fn insert(
+        &mut self,
+        own_shape: u32,
+        place: Option<(&[Value], Region)>,
+        target: Target,
+        serial: u64,
+        alternative: u32,
+    ) -> u32 {
+        let (region, hash) = (Region::EVERYWHERE, 0);
+        let mut entry = Entry {
+            region,
+            next: NONE,
+            previous: NONE,
+            target,
+            serial,
+            hash,
+            shape: NONE,
+            space: NONE,
+            alternative,
+            own_shape,
+        };
+        let Some((key, region)) = place else { return self.entries.insert(entry) as u32 };
+
+        let Shape { buckets, unkeyed, hasher, .. } = &mut self.shapes[own_shape as usize];
+        (entry.region, entry.shape, entry.hash) = (region, own_shape, hasher.hash(key));
+        let bucket = if key.is_empty() {
+            unkeyed
+        } else {
+            let found = buckets.entry(entry.hash, |(known, _)| **known == *key, |(known, _)| hasher.hash(known));
+            &mut found.or_insert_with(|| (key.iter().cloned().collect(), Bucket::EMPTY)).into_mut().1
+        };
+        let id = self.entries.insert(entry) as u32;
+        match bucket {
+            Bucket::Chain(head) => link(&mut self.entries, head, id),
+            Bucket::Space(space) => {
+                self.entries[id as usize].space = *space;
+                self.spaces[*space as usize].insert(id, &mut self.entries);
+            }
+        }
+        id
+    }
+
+    pub fn remove(&mut self, listener: ListenerId) {
+        let mut id = listener.0;
+        while id != NONE {
+            let Entry { shape, space, hash, .. } = self.entries[id as usize];
+            if space != NONE {
+                if self.spaces[space as usize].remove(id, &mut self.entries) {
+                    self.spaces.remove(space as usize);
+                    self.shapes[shape as usize].replace(hash, Bucket::Space(space), Bucket::EMPTY);
+                }
+            } else if shape != NONE
+                && let Some(head) = unlink(&mut self.entries, id)
+            {
+                self.shapes[shape as usize].replace(hash, Bucket::Chain(id), Bucket::Chain(head));
+            }
+            id = self.entries.remove(id as usize).alternative;
+        }
+    }
+
+    pub fn serial(&self, listener: ListenerId) -> u64 {
+        self.entries[listener.0 as usize].serial
+    }
+
+    /// Whether the listener has not been removed since it was found.
+    #[inline]
+    pub fn still_listens(&self, candidate: &Candidate) -> bool {
+        self.entries.get(candidate.entry as usize).is_some_and(|entry| entry.serial == candidate.serial)
+    }
+
+    /// Appends the stream's listeners that the event may concern, in no particular order.
+    #[inline(always)]
+    pub fn find(&mut self, stream: StreamId, event: &Row, generation: u32, scope: &Scope, found: &mut Vec<Candidate>) {
+        let frame = scope.on(event);
+        for &shape in &self.streams[stream.0 as usize].shapes {
+            let shape = &mut self.shapes[shape as usize];
+            let bucket = if shape.key.is_empty() {
+                &mut shape.unkeyed
+            } else {
+                let mut buffer = KeyBuffer::new();
+                let key = shape.key.eval(&frame, &mut buffer);
+                match shape.buckets.find_mut(shape.hasher.hash(key), |(known, _)| **known == *key) {
+                    Some((_, bucket)) => bucket,
+                    None => continue,
+                }
+            };
+            let mut point: Point = [0.0; Region::AXES];
+            for (coordinate, axis) in point.iter_mut().zip(&shape.axes) {
+                *coordinate = axis.eval(&frame).unwrap_or(f64::NAN);
+            }
+            let mut hit = |id: u32, entry: &Entry| {
+                found.push(Candidate { target: entry.target, serial: entry.serial, entry: id, generation })
+            };
+            match *bucket {
+                Bucket::Space(space) => self.spaces[space as usize].find(point, &self.entries, &mut hit),
+                Bucket::Chain(head) => {
+                    if walk(&self.entries, head, point, &mut hit) > MOST_MISSES {
+                        *bucket = Bucket::Space(promote(head, &mut self.entries, &mut self.spaces));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Bucket {
+    const EMPTY: Self = Self::Chain(NONE);
+}
+
+impl Shape {
+    #[inline]
+    fn replace(&mut self, hash: u64, old: Bucket, new: Bucket) {
+        if self.key.is_empty() {
+            self.unkeyed = new;
+        } else if let Ok(mut found) = self.buckets.find_entry(hash, |(_, bucket)| *bucket == old) {
+            found.get_mut().1 = new;
+            if new == Bucket::EMPTY {
+                found.remove();
+            }
+        }
+    }
+}
+
+#[cold]
+fn promote(mut head: u32, entries: &mut Entries, spaces: &mut Slab<Space>) -> u32 {
+    let id = spaces.insert(Space::default());
+    while head != NONE {
+        let entry = &mut entries[head as usize];
+        let next = entry.next;
+        entry.space = id as u32;
+        spaces[id].insert(head, entries);
+        head = next;
+    }
+    id as u32
+}
+
+#[inline]
+pub(super) fn link(entries: &mut Entries, head: &mut u32, id: u32) {
+    if *head != NONE {
+        entries[*head as usize].previous = id;
+    }
+    let entry = &mut entries[id as usize];
+    (entry.previous, entry.next) = (NONE, std::mem::replace(head, id));
+}
+
+/// If the entry was the head of its chain, gives the new head.
+#[inline]
+pub(super) fn unlink(entries: &mut Entries, id: u32) -> Option<u32> {
+    let Entry { previous, next, .. } = entries[id as usize];
+    if next != NONE {
+        entries[next as usize].previous = previous;
+    }
+    if previous != NONE {
+        entries[previous as usize].next = next;
+    }
+    (previous == NONE).then_some(next)
+}
+
+/// Gives the number of misses.
+#[inline(always)]
+pub(super) fn walk(entries: &Entries, mut id: u32, point: Point, hit: &mut impl FnMut(u32, &Entry)) -> usize {
+    let mut misses = 0;
+    while id != NONE {
+        let entry = &entries[id as usize];
+        if entry.region.contains(point) {
+            hit(id, entry);
+        } else {
+            misses += 1;
+        }
+        id = entry.next;
+    }
+    misses
+}

@@ -1,0 +1,249 @@
+//! Joins of any number of sources, inner and outer.
+//!
+//! Each source's rows are kept in a [`RowSet`]. A row that enters or leaves is joined with the other sources along that
+//! source's [route](route): one indexed lookup for each. As in Esper, leaving rows are joined with what was there before
+//! the step and entering rows with what is there after it, and an outer join does not take back a row that it padded
+//! with nulls when a partner turns up later.
+
+mod route;
+
+use ensue_model::plan::{Expr, ExprKind, Join, Origin, Select};
+use ensue_model::{Row, Schema, Type, Value};
+use foldhash::HashSet;
+use route::Route;
+use smallvec::SmallVec;
+
+use crate::expr::{Compiled, Compiler, Frame, Scope};
+use crate::pool::{Changes, Pool};
+use crate::row_set::{IndexCodes, RowSet};
+use crate::snapshot::{Loaded, Reader, Writer};
+use crate::source::SourceCode;
+
+pub(crate) struct JoinCode {
+    tuple: Schema,
+    sides: Box<[Side]>,
+    pub is_unidirectional: bool,
+    is_outer: bool,
+}
+
+struct Side {
+    indexes: IndexCodes,
+    /// A table is searched where it is.
+    table: Option<usize>,
+    /// Whether its rows start a join.
+    drives: bool,
+    route: Route,
+}
+
+pub(crate) struct JoinState {
+    /// Each side's rows, and what has happened to it since the last step.
+    sides: Box<[(RowSet, Changes)]>,
+    pub has_pending: bool,
+}
+
+impl JoinCode {
+    /// Also gives what is left of the `where` clause, to be checked on whole tuples.
+    pub fn new(
+        join: &Join,
+        condition: Option<&Expr>,
+        sources: &[SourceCode],
+        compiler: &mut Compiler,
+    ) -> Compiled<(Self, Option<Expr>)> {
+        let table = |source: &SourceCode| source.store().filter(|origin| !origin.consumes).map(|origin| origin.store);
+        let mut sides: Box<[_]> = (0..)
+            .zip(sources)
+            .map(|(number, source)| Side {
+                indexes: IndexCodes::default(),
+                table: table(source),
+                drives: join.drivers.is_empty() || join.drivers.contains(&number),
+                route: Route::default(),
+            })
+            .collect();
+        let planner = route::Planner::new(join, condition, sides.len());
+        for root in 0..sides.len() {
+            if sides[root].drives {
+                sides[root].route = planner.route(root, &mut sides, compiler)?;
+            }
+        }
+        Ok((
+            Self {
+                tuple: join.tuple,
+                sides,
+                is_unidirectional: !join.drivers.is_empty(),
+                is_outer: planner.is_outer(),
+            },
+            planner.leftover(),
+        ))
+    }
+
+    pub fn start(&self) -> JoinState {
+        JoinState { sides: self.sides.iter().map(|_| Default::default()).collect(), has_pending: false }
+    }
+
+    /// Notes a step of one source, to be joined once every source has had the event.
+    #[inline]
+    pub fn note(&self, state: &mut JoinState, source: usize, inserted: &[Row], removed: &[Row]) {
+        let pending = &mut state.sides[source].1;
+        pending.inserted.extend_from_slice(inserted);
+        pending.removed.extend_from_slice(removed);
+        state.has_pending = true;
+    }
+
+    /// Joins what was noted. `out.forced` says whether any row started a join. Unless `wants` them, the inserted or the
+    /// removed tuples are not made.
+    pub fn step(&self, state: &mut JoinState, wants: [bool; 2], scope: &Scope, pool: &mut Pool, out: &mut Changes) {
+        state.has_pending = false;
+        if wants[1] && !self.is_unidirectional {
+            self.join_all(state, |side| &side.1.removed, false, scope, pool, &mut out.removed);
+        }
+        for (side, (rows, pending)) in self.sides.iter().zip(&mut state.sides) {
+            out.forced |= side.drives && !pending.inserted.is_empty();
+            if !(self.is_unidirectional && side.drives) {
+                pending.inserted.iter().for_each(|row| rows.insert(row, &side.indexes, scope));
+                pending.removed.iter().for_each(|row| _ = rows.remove(row, &side.indexes, scope));
+            }
+        }
+        if wants[0] {
+            self.join_all(state, |side| &side.1.inserted, true, scope, pool, &mut out.inserted);
+        }
+        for (_, pending) in &mut state.sides {
+            pending.inserted.clear();
+            pool.recycle_all(&mut pending.removed);
+        }
+    }
+
+    fn join_all(
+        &self,
+        state: &JoinState,
+        rows: impl Fn(&(RowSet, Changes)) -> &[Row],
+        inserting: bool,
+        scope: &Scope,
+        pool: &mut Pool,
+        out: &mut Vec<Row>,
+    ) {
+        let mut roots = 0;
+        for (root, side) in state.sides.iter().enumerate().filter(|(root, _)| self.sides[*root].drives) {
+            roots += usize::from(!rows(side).is_empty());
+            rows(side).iter().for_each(|row| self.join_one(state, root, row, inserting, scope, pool, out));
+        }
+        if roots > 1 {
+            drop_repeats(out);
+        }
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "they only set up the search")]
+    fn join_one(
+        &self,
+        state: &JoinState,
+        root: usize,
+        row: &Row,
+        inserting: bool,
+        scope: &Scope,
+        pool: &mut Pool,
+        out: &mut Vec<Row>,
+    ) {
+        let mut tuple: SmallVec<[Value; 4]> = self.sides.iter().map(|_| Value::Null).collect();
+        tuple[root] = row.clone().into();
+        let (route, base) = (&self.sides[root].route, Frame { inserting, ..scope.frame() });
+        if route.condition.holds(&base.push_slots(&tuple)) {
+            let reached = smallvec::smallvec![0; route.steps.len() + 1];
+            Search { code: self, state, route, base, tuple, reached, pool, out }.extend(0);
+        }
+    }
+
+    /// The join of all that the sources hold now.
+    pub fn current(&self, state: &JoinState, scope: &Scope, pool: &mut Pool) -> Vec<Row> {
+        let mut tuples = Vec::new();
+        let roots = if self.is_unidirectional {
+            0
+        } else if self.is_outer {
+            self.sides.len()
+        } else {
+            1
+        };
+        for root in 0..roots {
+            let rows = match self.sides[root].table {
+                Some(table) => scope.world.stores[table].rows(scope),
+                None => state.sides[root].0.rows().cloned().collect(),
+            };
+            rows.iter().for_each(|row| self.join_one(state, root, row, true, scope, pool, &mut tuples));
+        }
+        if roots > 1 {
+            drop_repeats(&mut tuples);
+        }
+        tuples
+    }
+
+    pub fn save(&self, state: &JoinState, to: &mut Writer) {
+        state.sides.iter().for_each(|(rows, _)| rows.save(to));
+    }
+
+    pub fn load(&self, state: &mut JoinState, from: &mut Reader, scope: &Scope) -> Loaded {
+        for (side, (rows, _)) in self.sides.iter().zip(&mut state.sides) {
+            *rows = RowSet::load(from, &side.indexes, scope)?;
+        }
+        Ok(())
+    }
+}
+
+/// A tuple is found once from each of its rows that changed.
+fn drop_repeats(tuples: &mut Vec<Row>) {
+    let mut seen = HashSet::default();
+    tuples.retain(|tuple| {
+        let identities: SmallVec<[_; 4]> = tuple.values().iter().map(|row| row.as_row().map(Row::identity)).collect();
+        seen.insert(identities)
+    });
+}
+
+/// The tuples that one row is part of, found depth first along a route.
+struct Search<'a> {
+    code: &'a JoinCode,
+    state: &'a JoinState,
+    route: &'a Route,
+    base: Frame<'a>,
+    tuple: SmallVec<[Value; 4]>,
+    /// How often the search has got as far as each step.
+    reached: SmallVec<[u64; 5]>,
+    pool: &'a mut Pool,
+    out: &'a mut Vec<Row>,
+}
+
+impl Search<'_> {
+    fn extend(&mut self, at: usize) {
+        self.reached[at] += 1;
+        let Some(step) = self.route.steps.get(at) else {
+            return self.out.push(self.pool.copy(self.code.tuple, &self.tuple));
+        };
+        let (frame, mut candidates) = (self.base.push_slots(&self.tuple), SmallVec::<[Row; 4]>::new());
+        let mut keep = |row: Row| {
+            candidates.push(row);
+            true
+        };
+        match self.code.sides[step.source].table {
+            Some(table) => frame.scope.world.stores[table].each_candidate(&step.lookup, &frame, keep),
+            None => step.lookup.each_candidate(&self.state.sides[step.source].0, &frame, |row| keep(row.clone())),
+        }
+        let completed = self.reached[step.after_dependents];
+        for row in candidates {
+            self.tuple[step.source] = row.into();
+            if step.lookup.residual.holds(&self.base.push_slots(&self.tuple)) {
+                self.extend(at + 1);
+            }
+        }
+        self.tuple[step.source] = Value::Null;
+        if step.is_optional && self.reached[step.after_dependents] == completed {
+            self.extend(step.after_dependents);
+        }
+    }
+}
+
+/// The `where` clause, and with it the filters on those sources that are tables, which have no stream to filter.
+pub(crate) fn with_table_filters(select: &Select, sources: &[SourceCode]) -> Option<Expr> {
+    let filters = select.sources.iter().zip(sources).enumerate().filter_map(|(slot, (source, code))| {
+        let Origin::Store { condition: Some(condition), .. } = &source.origin else { return None };
+        let row = Box::new(Expr::new(ExprKind::Field { frame: 0, slot }, Type::Event(source.schema)));
+        let filter = ExprKind::Within { row, body: Box::new(condition.clone()) };
+        code.store().is_some_and(|origin| !origin.consumes).then(|| Expr::new(filter, Type::Bool))
+    });
+    Expr::all(filters.chain(select.condition.clone()))
+}

@@ -1,0 +1,240 @@
+//! Event patterns.
+//!
+//! A pattern compiles to a flat list of *steps*, shared by all its matches. What is in progress is a tree of small
+//! *nodes* in a slab, each an active copy of a step, with filters and timers at the leaves. An event or a timer wakes a
+//! leaf, and the news travels towards the root as "matched" or "failed", starting and discarding subtrees on the way
+//! (see [`run`]). So the work for an event follows the number of partial matches it concerns, and the depth of the
+//! native stack that of the pattern's text.
+//!
+//! Two shortcuts spare the commonest nodes. A filter directly under `every` stays in place instead of being restarted,
+//! and in `a and not b` there is no node for the `not`: `b` is marked as negated, and its match fails the `and`.
+
+mod overlap;
+mod persist;
+mod run;
+
+use std::collections::VecDeque;
+
+use ensue_model::plan::{Expr, Guard, Pattern, PatternNode, Period, Tag, Timer};
+use ensue_model::{Row, Time, Value};
+pub(crate) use run::Run;
+use slab::Slab;
+
+use crate::collections::{Keyed, NONE};
+use crate::expr::{Code, Compiled, Compiler, KeyCode, PeriodCode, Scope};
+use crate::filter::{FilterCode, ListenerId};
+use crate::timers::{Lane, TimerId};
+
+pub(crate) struct PatternCode {
+    /// Each after its parts, so the root is the last.
+    steps: Vec<Step>,
+    /// A match with no tag set.
+    blank: Row,
+    discards_partials: bool,
+    suppresses_overlaps: bool,
+    consumes: bool,
+}
+
+struct Step {
+    operator: Operator,
+    /// Among its parent's parts.
+    position: usize,
+    /// It stands for `not` itself, under an `and`.
+    negated: bool,
+    /// It is directly under `every`, and stays after a match.
+    repeats: bool,
+}
+
+enum Operator {
+    Event { filter: FilterCode, tag: Option<Tag>, consume: i64 },
+    Interval(Delay),
+    At(Code<i64>),
+    Schedule { start: Option<Code<i64>>, period: Option<PeriodCode>, repetitions: Code<i64> },
+    Every { body: u32, distinct: Option<(KeyCode, Option<PeriodCode>)> },
+    FollowedBy { steps: Box<[u32]>, limits: Box<[Option<Code<i64>>]> },
+    And { parts: Box<[u32]>, positive: usize },
+    Or(Box<[u32]>),
+    Not(u32),
+    Repeat { body: u32, until: Option<u32>, bounds: [Option<Code<i64>>; 2], collects: Box<[Tag]> },
+    Within { body: u32, delay: Delay, most: Option<Code<i64>> },
+    While { body: u32, condition: Code<bool> },
+}
+
+struct Delay {
+    period: PeriodCode,
+    lane: Option<Lane>,
+}
+
+pub(crate) struct PatternState {
+    nodes: Slab<Node>,
+    root: u32,
+    made: u32,
+}
+
+struct Node {
+    step: u32,
+    parent: u32,
+    /// Children are linked newest first.
+    child: u32,
+    older: u32,
+    newer: u32,
+    /// Tells this node from a later one in its place.
+    serial: u32,
+    wait: Wait,
+    /// It is in the middle of starting a child.
+    starting: bool,
+    /// The match as it was when the node started, if the node needs it later.
+    tags: Option<Row>,
+    memory: Option<Box<Memory>>,
+}
+
+#[derive(Clone, Copy)]
+enum Wait {
+    Nothing,
+    Event(ListenerId),
+    Timer(TimerId),
+}
+
+/// What the rarer operators remember.
+enum Memory {
+    /// For `and`: the matches of each part so far.
+    Matches(Vec<Vec<Row>>),
+    /// For `every-distinct`: the keys seen, and in order those that will be forgotten.
+    Keys(Keyed<Time>, VecDeque<u32>),
+    /// For a limited `->`: how many children are at each step.
+    Waiting(Vec<i64>),
+    Repeats {
+        count: i64,
+        bounds: [Option<i64>; 2],
+        collected: Vec<Vec<Value>>,
+    },
+    /// For `timer:withinmax`, the matches still allowed; for `timer:schedule`, the anchor.
+    Number(i64),
+}
+
+impl Default for PatternState {
+    fn default() -> Self {
+        Self { nodes: Slab::new(), root: NONE, made: 0 }
+    }
+}
+
+impl PatternCode {
+    pub fn new(pattern: &Pattern, compiler: &mut Compiler) -> Compiled<Self> {
+        let Pattern { discards_partials, suppresses_overlaps, .. } = *pattern;
+        let mut code = Self {
+            steps: Vec::new(),
+            blank: Row::nulls(pattern.tags),
+            discards_partials,
+            suppresses_overlaps,
+            consumes: false,
+        };
+        code.add(&pattern.root, 0, compiler)?;
+        Ok(code)
+    }
+
+    fn add(&mut self, node: &PatternNode, position: usize, compiler: &mut Compiler) -> Compiled<u32> {
+        let operator = match node {
+            &PatternNode::Event { ref filter, tag, consume } => {
+                self.consumes |= consume.is_some();
+                Operator::Event { filter: FilterCode::new(filter, compiler)?, tag, consume: consume.unwrap_or(0) }
+            }
+            PatternNode::Timer(timer) => Self::timer(timer, compiler)?,
+            PatternNode::Every(body) => self.every(body, None, compiler)?,
+            PatternNode::EveryDistinct { body, keys, expiry } => {
+                let distinct = (compiler.keys(keys)?, compiler.optional_period(expiry.as_ref())?);
+                self.every(body, Some(distinct), compiler)?
+            }
+            PatternNode::FollowedBy { steps, limits } => Operator::FollowedBy {
+                steps: self.add_all(steps, compiler)?,
+                limits: limits.iter().map(|limit| compiler.optional_int(limit.as_ref())).collect::<Compiled<_>>()?,
+            },
+            PatternNode::And(parts) => self.and(parts, compiler)?,
+            PatternNode::Or(parts) => Operator::Or(self.add_all(parts, compiler)?),
+            PatternNode::Not(body) => Operator::Not(self.add(body, 0, compiler)?),
+            PatternNode::Repeat { body, low, high, until, collects } => Operator::Repeat {
+                body: self.add(body, 0, compiler)?,
+                until: until.as_ref().map(|until| self.add(until, 1, compiler)).transpose()?,
+                bounds: [compiler.optional_int(low.as_ref())?, compiler.optional_int(high.as_ref())?],
+                collects: collects.clone().into(),
+            },
+            PatternNode::Guarded(body, Guard::Within { period, most }) => Operator::Within {
+                body: self.add(body, 0, compiler)?,
+                delay: Delay::new(period, compiler)?,
+                most: compiler.optional_int(most.as_ref())?,
+            },
+            PatternNode::Guarded(body, Guard::While(condition)) => {
+                Operator::While { body: self.add(body, 0, compiler)?, condition: compiler.bool(condition)? }
+            }
+        };
+        self.steps.push(Step { operator, position, negated: false, repeats: false });
+        Ok(self.steps.len() as u32 - 1)
+    }
+
+    fn add_all(&mut self, nodes: &[PatternNode], compiler: &mut Compiler) -> Compiled<Box<[u32]>> {
+        nodes.iter().enumerate().map(|(position, node)| self.add(node, position, compiler)).collect()
+    }
+
+    fn timer(timer: &Timer, compiler: &mut Compiler) -> Compiled<Operator> {
+        compiler.uses_clock = true;
+        let mut int = |expr: &Expr| compiler.int(expr);
+        Ok(match timer {
+            Timer::Interval(period) => Operator::Interval(Delay::new(period, compiler)?),
+            Timer::At(next) => Operator::At(int(next)?),
+            Timer::Schedule { start, period, repetitions } => Operator::Schedule {
+                start: start.as_ref().map(&mut int).transpose()?,
+                repetitions: int(repetitions)?,
+                period: compiler.optional_period(period.as_ref())?,
+            },
+        })
+    }
+
+    fn every(
+        &mut self,
+        body: &PatternNode,
+        distinct: Option<(KeyCode, Option<PeriodCode>)>,
+        compiler: &mut Compiler,
+    ) -> Compiled<Operator> {
+        let body = self.add(body, 0, compiler)?;
+        let step = &mut self.steps[body as usize];
+        step.repeats = matches!(step.operator, Operator::Event { .. } | Operator::Schedule { .. });
+        Ok(Operator::Every { body, distinct })
+    }
+
+    fn and(&mut self, nodes: &[PatternNode], compiler: &mut Compiler) -> Compiled<Operator> {
+        let positive = nodes.iter().filter(|node| !matches!(node, PatternNode::Not(_))).count();
+        if positive == 0 {
+            return Ok(Operator::And { parts: self.add_all(nodes, compiler)?, positive: nodes.len() });
+        }
+        let add = |(position, node): (usize, &PatternNode)| {
+            let PatternNode::Not(body) = node else { return self.add(node, position, compiler) };
+            let part = self.add(body, position, compiler)?;
+            self.steps[part as usize].negated = true;
+            Ok(part)
+        };
+        Ok(Operator::And { parts: nodes.iter().enumerate().map(add).collect::<Compiled<_>>()?, positive })
+    }
+
+    #[inline]
+    fn filter_of<'a>(&'a self, state: &'a PatternState, node: u32) -> Option<(&'a FilterCode, &'a Row, i64)> {
+        let node = state.nodes.get(node as usize)?;
+        let Operator::Event { filter, consume, .. } = &self.steps[node.step as usize].operator else { return None };
+        Some((filter, node.tags.as_ref()?, *consume))
+    }
+
+    /// Whether the event meets the part of a node's filter that the index did not answer.
+    #[inline]
+    pub fn accepts(&self, state: &PatternState, node: u32, event: &Row, scope: &Scope) -> bool {
+        self.filter_of(state, node).is_some_and(|(filter, tags, _)| filter.residual.holds(&scope.on(tags).push(event)))
+    }
+
+    fn consume_level(&self, state: &PatternState, node: u32) -> Option<i64> {
+        self.filter_of(state, node).map(|(.., level)| level)
+    }
+}
+
+impl Delay {
+    fn new(period: &Period, compiler: &mut Compiler) -> Compiled<Self> {
+        let period = compiler.period(period)?;
+        Ok(Self { lane: period.fixed().map(|duration| compiler.timers.lane(duration)), period })
+    }
+}

@@ -1,0 +1,56 @@
+//! `@SuppressOverlappingMatches` and `@DiscardPartialsOnMatch`: what becomes of matches that share an event.
+
+use ensue_model::{Row, Value};
+use foldhash::HashSet;
+
+use super::{Memory, Run};
+use crate::collections::NONE;
+
+/// The identities of the events in some tags.
+fn events(tags: &[Value]) -> impl Iterator<Item = usize> {
+    let each = tags.iter().flat_map(|tag| tag.as_list().unwrap_or(std::slice::from_ref(tag)));
+    each.filter_map(Value::as_row).map(|event| event.underlying().identity())
+}
+
+impl Run<'_> {
+    /// Applies the pattern's policies to the matches that one event or instant has completed.
+    #[inline]
+    pub fn conclude(&mut self) {
+        if (self.code.suppresses_overlaps || self.code.discards_partials) && !self.matches.is_empty() {
+            self.resolve_overlaps();
+        }
+    }
+
+    fn resolve_overlaps(&mut self) {
+        let mut used = HashSet::default();
+        self.matches.retain(|tags: &Row| {
+            let overlaps = events(tags.values()).any(|event| used.contains(&event));
+            let kept = !(overlaps && self.code.suppresses_overlaps);
+            used.extend(events(tags.values()).filter(|_| kept));
+            kept
+        });
+        if self.code.discards_partials && self.state.root != NONE {
+            self.discard_holders(self.state.root, &used);
+        }
+    }
+
+    fn discard_holders(&mut self, id: u32, used: &HashSet<usize>) {
+        let node = self.node(id);
+        let holds = |tags: &[Value]| events(tags).any(|event| used.contains(&event));
+        let remembers = match node.memory.as_deref() {
+            Some(Memory::Matches(parts)) => parts.iter().flatten().any(|tags| holds(tags.values())),
+            Some(Memory::Repeats { collected, .. }) => collected.iter().any(|events| holds(events)),
+            _ => false,
+        };
+        if remembers || node.tags.as_ref().is_some_and(|tags| holds(tags.values())) {
+            return self.failed(id);
+        }
+        let children: Vec<_> =
+            self.state.children(id).map(|child| (child, self.state.nodes[child as usize].serial)).collect();
+        for (child, serial) in children.into_iter().rev() {
+            if self.is_alive(child, serial) {
+                self.discard_holders(child, used);
+            }
+        }
+    }
+}

@@ -1,0 +1,498 @@
+//! What each operator does when it starts, and when one of its children matches or fails.
+//!
+//! A node that reports its last match, or a failure, is discarded before its parent hears of it. Any report can end
+//! the nodes above, and starting a child can make it report at once, so code that goes on afterwards checks that its
+//! node is still [alive](Run::is_alive).
+
+use std::collections::VecDeque;
+
+use ensue_model::plan::Tag;
+use ensue_model::{Row, Time, Value};
+
+use super::{Delay, Memory, Node, Operator, PatternCode, PatternState, Step, Wait};
+use crate::collections::{Keyed, NONE};
+use crate::expr::{Code, KeyCode, PeriodCode, Scope};
+use crate::filter::Candidate;
+use crate::timers::Lane;
+use crate::{Services, Target};
+
+/// One instance of a pattern, with all that it needs to take a step.
+pub(crate) struct Run<'a> {
+    pub code: &'a PatternCode,
+    pub state: &'a mut PatternState,
+    pub scope: &'a Scope<'a>,
+    pub services: &'a mut Services,
+    /// Whom the pattern's listeners and timers wake, but for the node.
+    pub target: Target,
+    /// Takes the matches of the whole pattern.
+    pub matches: &'a mut Vec<Row>,
+}
+
+impl<'a> Run<'a> {
+    pub fn begin(&mut self) {
+        self.start(self.code.steps.len() as u32 - 1, NONE, &self.code.blank);
+    }
+
+    pub fn end(&mut self) {
+        if self.state.root != NONE {
+            self.discard(self.state.root);
+        }
+    }
+
+    /// An event has passed the filters of these listeners. `views` has the event for each generation.
+    #[inline]
+    pub fn hear_all(&mut self, listeners: &[Candidate], views: &[Row]) {
+        let level = |run: &Self, listener: &Candidate| run.code.consume_level(run.state, listener.target.node);
+        let highest = self.code.consumes.then(|| listeners.iter().filter_map(|listener| level(self, listener)).max());
+        for listener in listeners {
+            if self.services.filters.still_listens(listener)
+                && highest.is_none_or(|highest| level(self, listener) == highest)
+            {
+                self.hear(listener.target.node, &views[listener.generation as usize]);
+            }
+        }
+    }
+
+    fn hear(&mut self, id: u32, event: &Row) {
+        let (step, serial) = (self.step_of(id), self.node(id).serial);
+        let (Operator::Event { filter, tag, .. }, Some(tags)) = (&step.operator, &self.state.nodes[id as usize].tags)
+        else {
+            return;
+        };
+        let Some(rows) = filter.contained(|contained| contained.rows(&self.scope.on(tags).push(event))) else {
+            return self.take(id, *tag, event, !step.repeats);
+        };
+        let taken = if step.repeats { rows.len() } else { 1 };
+        for row in rows.iter().take(taken) {
+            if self.is_alive(id, serial) {
+                self.take(id, *tag, row, !step.repeats);
+            }
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, id: u32, tag: Option<Tag>, event: &Row, done: bool) {
+        let node = &mut self.state.nodes[id as usize];
+        let Some(mut tags) = (if done { node.tags.take() } else { node.tags.clone() }) else { return };
+        if let Some(tag) = tag {
+            tags = self.edited(tags, |slots| slots[tag] = event.clone().into());
+        }
+        self.matched(id, tags, done);
+    }
+
+    /// The node's timer has fired.
+    pub fn wake(&mut self, id: u32) {
+        let (step, node) = (self.step_of(id), &mut self.state.nodes[id as usize]);
+        node.wait = Wait::Nothing;
+        let Some(tags) = node.tags.take() else { return self.failed(id) };
+        let goes_on = step.repeats && self.schedule_next(id, &tags);
+        self.state.nodes[id as usize].tags = goes_on.then(|| tags.clone());
+        self.matched(id, tags, !goes_on);
+    }
+
+    #[inline(always)]
+    pub(super) fn node(&mut self, id: u32) -> &mut Node {
+        &mut self.state.nodes[id as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn step_of(&self, id: u32) -> &'a Step {
+        &self.code.steps[self.state.nodes[id as usize].step as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn is_alive(&self, id: u32, serial: u32) -> bool {
+        self.state.nodes.get(id as usize).is_some_and(|node| node.serial == serial)
+    }
+
+    /// Changes the match in place, or a copy if others share it.
+    #[inline]
+    fn edited(&mut self, mut tags: Row, edit: impl FnOnce(&mut [Value])) -> Row {
+        if tags.is_unique() {
+            tags.refill(tags.schema(), edit);
+            return tags;
+        }
+        self.services.pool.row(tags.schema(), |slots| {
+            slots.clone_from_slice(tags.values());
+            edit(slots);
+        })
+    }
+
+    /// Adds a node that waits for nothing yet.
+    #[inline]
+    pub(super) fn link(&mut self, step: u32, parent: u32) -> (u32, u32) {
+        self.state.made = self.state.made.wrapping_add(1);
+        let (serial, id) = (self.state.made, self.state.nodes.vacant_key() as u32);
+        let first = if parent == NONE { &mut self.state.root } else { &mut self.state.nodes[parent as usize].child };
+        let older = std::mem::replace(first, id);
+        let (wait, tags, memory) = (Wait::Nothing, None, None);
+        self.state.nodes.insert(Node {
+            step,
+            parent,
+            child: NONE,
+            older,
+            newer: NONE,
+            serial,
+            wait,
+            starting: false,
+            tags,
+            memory,
+        });
+        if older != NONE {
+            self.node(older).newer = id;
+        }
+        self.count_waiting(parent, step, 1);
+        (id, serial)
+    }
+
+    #[inline(always)]
+    fn count_waiting(&mut self, parent: u32, step: u32, change: i64) {
+        if parent != NONE
+            && let Some(Memory::Waiting(counts)) = self.state.nodes[parent as usize].memory.as_deref_mut()
+        {
+            counts[self.code.steps[step as usize].position] += change;
+        }
+    }
+
+    /// Removes the node and all below it, and gives its parent.
+    fn discard(&mut self, id: u32) -> u32 {
+        let Node { step, parent, older, newer, .. } = *self.node(id);
+        match (newer, parent) {
+            (NONE, NONE) => self.state.root = NONE,
+            (NONE, _) => self.node(parent).child = older,
+            _ => self.node(newer).older = older,
+        }
+        if older != NONE {
+            self.node(older).newer = newer;
+        }
+        self.count_waiting(parent, step, -1);
+        self.free(id);
+        parent
+    }
+
+    /// Gives the node's older sibling.
+    fn free(&mut self, id: u32) -> u32 {
+        let node = self.state.nodes.remove(id as usize);
+        match node.wait {
+            Wait::Nothing => {}
+            Wait::Event(listener) => self.services.filters.remove(listener),
+            Wait::Timer(timer) => self.services.timers.cancel(timer),
+        }
+        if let Some(tags) = node.tags {
+            self.services.pool.recycle(tags);
+        }
+        let mut child = node.child;
+        while child != NONE {
+            child = self.free(child);
+        }
+        node.older
+    }
+
+    fn start(&mut self, step: u32, parent: u32, tags: &Row) {
+        let (id, serial) = self.link(step, parent);
+        let frame = self.scope.on(tags);
+        match &self.code.steps[step as usize].operator {
+            Operator::Event { filter, .. } => {
+                let listener =
+                    filter.listen(&frame, Target { node: id, ..self.target }, None, &mut self.services.filters);
+                let node = self.node(id);
+                (node.wait, node.tags) = (Wait::Event(listener), Some(tags.clone()));
+            }
+            Operator::Interval(delay) => {
+                self.node(id).tags = Some(tags.clone());
+                if !self.wait_for(id, delay, tags) {
+                    self.wake(id);
+                }
+            }
+            Operator::At(next) => {
+                self.node(id).tags = Some(tags.clone());
+                next.eval(&frame).into_iter().for_each(|due| self.set_timer(id, due, None));
+            }
+            Operator::Schedule { .. } => {
+                let node = self.node(id);
+                (node.tags, node.memory) = (Some(tags.clone()), Some(Box::new(Memory::Number(frame.now()))));
+                if !self.schedule_next(id, tags) {
+                    self.failed(id);
+                }
+            }
+            Operator::Every { body, distinct } => {
+                let node = self.node(id);
+                node.tags = Some(tags.clone());
+                node.memory = distinct.as_ref().map(|_| Box::new(Memory::Keys(Keyed::default(), VecDeque::new())));
+                self.restart(id, *body);
+            }
+            Operator::FollowedBy { steps, limits } => {
+                if limits.iter().any(Option::is_some) {
+                    self.node(id).memory = Some(Box::new(Memory::Waiting(vec![0; steps.len()])));
+                }
+                self.start(steps[0], id, tags);
+            }
+            Operator::And { parts, .. } | Operator::Or(parts) => {
+                for &part in parts {
+                    if self.is_alive(id, serial) {
+                        self.start(part, id, tags);
+                    }
+                }
+            }
+            Operator::Not(body) => {
+                self.start(*body, id, tags);
+                if self.is_alive(id, serial) {
+                    self.matched(id, tags.clone(), false);
+                }
+            }
+            Operator::Repeat { body, until, bounds, collects } => {
+                let bounds = bounds.each_ref().map(|bound| bound.as_ref()?.eval(&frame));
+                let node = self.node(id);
+                node.tags = Some(tags.clone());
+                node.memory =
+                    Some(Box::new(Memory::Repeats { count: 0, bounds, collected: vec![Vec::new(); collects.len()] }));
+                until.iter().for_each(|&until| self.start(until, id, tags));
+                if self.is_alive(id, serial) {
+                    self.restart(id, *body);
+                }
+            }
+            Operator::Within { body, delay, most } => {
+                self.node(id).memory =
+                    most.as_ref().map(|most| Box::new(Memory::Number(most.eval(&frame).unwrap_or(0))));
+                // At the deadline, the guard must not cut off a timer of its body that is due at the same instant.
+                self.start(*body, id, tags);
+                if self.is_alive(id, serial) && !self.wait_for(id, delay, tags) {
+                    self.set_timer(id, frame.now(), None);
+                }
+            }
+            Operator::While { body, .. } => self.start(*body, id, tags),
+        }
+    }
+
+    /// Starts the body of an `every` or a repeat afresh.
+    fn restart(&mut self, id: u32, body: u32) {
+        let node = self.node(id);
+        let (Some(tags), serial) = (node.tags.clone(), node.serial) else { return };
+        node.starting = true;
+        self.start(body, id, &tags);
+        if self.is_alive(id, serial) {
+            self.node(id).starting = false;
+        }
+    }
+
+    #[inline]
+    fn set_timer(&mut self, id: u32, due: Time, lane: Option<Lane>) {
+        self.node(id).wait = Wait::Timer(self.services.timers.set(due, lane, Target { node: id, ..self.target }));
+    }
+
+    /// False if the delay is over already.
+    #[inline]
+    fn wait_for(&mut self, id: u32, delay: &Delay, tags: &Row) -> bool {
+        let now = self.scope.world.now;
+        let due = delay.period.after(now, &self.scope.on(tags));
+        if due > now {
+            self.set_timer(id, due, delay.lane);
+        }
+        due > now
+    }
+
+    /// False if the schedule has no instant left.
+    fn schedule_next(&mut self, id: u32, tags: &Row) -> bool {
+        let Operator::Schedule { start, period, repetitions } = &self.step_of(id).operator else { return false };
+        let Some(&Memory::Number(began)) = self.node(id).memory.as_deref() else { return false };
+        let frame = self.scope.on(tags);
+        let (now, start) = (frame.now(), start.as_ref().and_then(|start| start.eval(&frame)));
+        let period = period.as_ref().filter(|period| period.after(now, &frame) > now);
+        let (due, firings) = match (start, period) {
+            (Some(start), _) if start > now => (start, 1),
+            (_, None) => return false,
+            (_, Some(period)) => {
+                let (due, periods) = period.next_boundary(start.unwrap_or(began), now, &frame);
+                (due, periods + i64::from(start.is_some()))
+            }
+        };
+        let allowed = repetitions.eval(&frame).unwrap_or(1);
+        (allowed < 0 || firings <= allowed).then(|| self.set_timer(id, due, None)).is_some()
+    }
+
+    /// The node has a match, which is its last if it is `done`.
+    fn matched(&mut self, child: u32, tags: Row, done: bool) {
+        let from = self.step_of(child);
+        let id = if done { self.discard(child) } else { self.node(child).parent };
+        if id == NONE {
+            return self.matches.push(tags);
+        }
+        match &self.step_of(id).operator {
+            Operator::FollowedBy { steps, limits } => match steps.get(from.position + 1) {
+                None => {
+                    let done = self.node(id).child == NONE;
+                    self.matched(id, tags, done);
+                }
+                Some(&next) if self.has_room(id, from.position, limits) => self.start(next, id, &tags),
+                Some(_) => {}
+            },
+            Operator::Every { .. } if self.state.nodes[id as usize].starting => {
+                // A body that matches as it starts would restart for ever.
+                if !done {
+                    self.discard(child);
+                }
+            }
+            Operator::Every { body, distinct } => {
+                let fresh =
+                    distinct.as_ref().is_none_or(|(keys, expiry)| self.is_fresh(id, keys, expiry.as_ref(), &tags));
+                if !from.repeats {
+                    self.restart(id, *body);
+                }
+                if fresh {
+                    self.matched(id, tags, false);
+                }
+            }
+            Operator::And { .. } if from.negated => self.fail_with(id, tags),
+            Operator::And { positive: 1, .. } | Operator::Or(_) => self.matched(id, tags, done),
+            Operator::And { parts, .. } => self.combine(id, parts, from.position, tags),
+            Operator::Not(_) => self.fail_with(id, tags),
+            Operator::Repeat { body, collects, .. } => {
+                self.repeated(id, *body, collects, from.position == 0, tags, done)
+            }
+            Operator::Within { .. } => match self.node(id).memory.as_deref_mut() {
+                Some(Memory::Number(..=0)) => self.failed(id),
+                Some(Memory::Number(allowed)) => {
+                    *allowed -= 1;
+                    self.matched(id, tags, done);
+                }
+                _ => self.matched(id, tags, done),
+            },
+            Operator::While { condition, .. } => match condition.eval(&self.scope.on(&tags)) {
+                Some(true) => self.matched(id, tags, done),
+                Some(false) => self.failed(id),
+                None => {}
+            },
+            Operator::Event { .. } | Operator::Interval(_) | Operator::At(_) | Operator::Schedule { .. } => {}
+        }
+    }
+
+    #[inline]
+    fn fail_with(&mut self, id: u32, tags: Row) {
+        // Let go first, so that the last node to hold the match can recycle it.
+        self.services.pool.recycle(tags);
+        self.failed(id);
+    }
+
+    /// The node can never match again.
+    pub(super) fn failed(&mut self, child: u32) {
+        let (from, id) = (self.step_of(child), self.discard(child));
+        if id == NONE {
+            return;
+        }
+        let step = self.step_of(id);
+        let node = self.node(id);
+        match &step.operator {
+            Operator::FollowedBy { .. } | Operator::Or(_) if node.child != NONE => {}
+            Operator::And { .. } if from.negated => {}
+            Operator::Not(_) => {}
+            Operator::Every { .. } if node.starting => {}
+            Operator::Every { body, .. } if !from.repeats => {
+                if let Some(Memory::Keys(seen, order)) = node.memory.as_deref_mut() {
+                    (*seen, *order) = Default::default();
+                }
+                self.restart(id, *body);
+            }
+            _ => self.failed(id),
+        }
+    }
+
+    fn has_room(&self, id: u32, position: usize, limits: &[Option<Code<i64>>]) -> bool {
+        let Some(Memory::Waiting(counts)) = self.state.nodes[id as usize].memory.as_deref() else { return true };
+        let limit = limits[position].as_ref().and_then(|limit| limit.eval(&self.scope.frame()));
+        limit.is_none_or(|limit| counts[position + 1] < limit)
+    }
+
+    fn is_fresh(&mut self, id: u32, keys: &KeyCode, expiry: Option<&PeriodCode>, tags: &Row) -> bool {
+        let frame = self.scope.on(tags);
+        let Some(Memory::Keys(seen, order)) = self.state.nodes[id as usize].memory.as_deref_mut() else { return true };
+        while let Some(stale) = order.pop_front_if(|oldest| seen[*oldest] <= frame.now()) {
+            seen.remove(stale);
+        }
+        let key = keys.owned(&frame);
+        if seen.find(&key).is_some() {
+            return false;
+        }
+        let entry = seen.find_or_insert(&key, || expiry.map_or(Time::MAX, |expiry| expiry.after(frame.now(), &frame)));
+        order.extend(expiry.map(|_| entry));
+        true
+    }
+
+    /// One part of an `and` has matched: joins that match with every combination of the other parts' matches.
+    fn combine(&mut self, id: u32, parts: &[u32], position: usize, tags: Row) {
+        let steps = &self.code.steps;
+        let active: Vec<_> =
+            self.state.children(id).map(|child| self.step_of(child)).filter(|step| !step.negated).collect();
+        let node = &mut self.state.nodes[id as usize];
+        let serial = node.serial;
+        let Memory::Matches(matches) =
+            &mut **node.memory.get_or_insert_with(|| Box::new(Memory::Matches(vec![Vec::new(); parts.len()])))
+        else {
+            return;
+        };
+        let mut combined = vec![tags.clone()];
+        for other in (0..parts.len()).filter(|&other| other != position && !steps[parts[other] as usize].negated) {
+            combined =
+                combined.iter().flat_map(|left| matches[other].iter().map(move |right| merged(left, right))).collect();
+        }
+        if combined.is_empty() || active.iter().any(|step| step.position != position) {
+            matches[position].push(tags);
+        }
+        let done = active.iter().all(|step| matches!(step.operator, Operator::Not(_)));
+        let count = combined.len();
+        for (number, tags) in (1..).zip(combined) {
+            if self.is_alive(id, serial) {
+                self.matched(id, tags, done && number == count);
+            }
+        }
+    }
+
+    fn repeated(&mut self, id: u32, body: u32, collects: &[Tag], by_body: bool, tags: Row, done: bool) {
+        let node = &mut self.state.nodes[id as usize];
+        let Some(Memory::Repeats { count, bounds: [low, high], collected }) = node.memory.as_deref_mut() else {
+            return;
+        };
+        if by_body {
+            *count += 1;
+            for (&tag, events) in
+                collects.iter().zip(&mut *collected).filter(|_| high.is_none_or(|high| *count <= high))
+            {
+                match &tags.values()[tag] {
+                    Value::List(nested) => events.extend(nested.iter().cloned()),
+                    event => events.extend((!event.is_null()).then(|| event.clone())),
+                }
+            }
+            if low != high || *high != Some(*count) {
+                if node.starting && done {
+                    self.scope.world.faults.raise::<()>("the body of a repeat matched without waiting for anything");
+                } else if done && high.is_none_or(|high| *count < high) {
+                    self.restart(id, body);
+                }
+                return;
+            }
+        } else if low.is_some_and(|low| *count < low) {
+            return self.failed(id);
+        }
+        let collected = std::mem::take(collected);
+        let tags = self.edited(tags, |slots| {
+            for (&tag, events) in collects.iter().zip(collected) {
+                slots[tag] = (!events.is_empty()).then_some(events).into();
+            }
+        });
+        self.matched(id, tags, true);
+    }
+}
+
+impl PatternState {
+    /// Newest first.
+    pub(super) fn children(&self, id: u32) -> impl Iterator<Item = u32> {
+        let linked = |id: u32| (id != NONE).then_some(id);
+        std::iter::successors(linked(self.nodes[id as usize].child), move |&child| {
+            linked(self.nodes[child as usize].older)
+        })
+    }
+}
+
+fn merged(left: &Row, right: &Row) -> Row {
+    let slots = left.values().iter().zip(right.values());
+    Row::new(left.schema(), slots.map(|(left, right)| if left.is_null() { right } else { left }.clone()))
+}

@@ -1,0 +1,84 @@
+//! Spare rows and buffers, so that the steady state does not allocate.
+
+use ensue_model::{Row, Schema, Value};
+
+/// Wider rows are left to the allocator.
+const WIDEST_ROW: usize = 32;
+const SPARE_ROWS_OF_EACH_WIDTH: usize = 256;
+
+/// What one step did to a stream or a window: the currency between operators.
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub inserted: Vec<Row>,
+    pub removed: Vec<Row>,
+    /// The step counts even if it has no rows, as an empty batch can.
+    pub forced: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    rows: [Vec<Row>; WIDEST_ROW],
+    #[expect(clippy::vec_box, reason = "buffers are handed in and out, and a box moves as one word")]
+    changes: Vec<Box<Changes>>,
+}
+
+impl Changes {
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.forced || !self.inserted.is_empty() || !self.removed.is_empty()
+    }
+}
+
+impl Pool {
+    /// A row whose slots `fill` sets; they start as nulls or plain leftovers.
+    #[inline]
+    pub fn row(&mut self, schema: Schema, fill: impl FnOnce(&mut [Value])) -> Row {
+        let spare = self.rows.get_mut(schema.fields.len()).and_then(Vec::pop);
+        let mut row = spare.unwrap_or_else(|| Row::nulls(schema));
+        row.refill(schema, fill);
+        row
+    }
+
+    pub fn copy(&mut self, schema: Schema, values: &[Value]) -> Row {
+        self.row(schema, |slots| slots.clone_from_slice(&values[..slots.len()]))
+    }
+
+    /// Keeps the row for reuse if nothing else holds it.
+    #[inline]
+    pub fn recycle(&mut self, row: Row) {
+        if row.is_unique() {
+            self.keep(row);
+        }
+    }
+
+    fn keep(&mut self, mut row: Row) {
+        let (schema, width) = (row.schema(), row.values().len());
+        let Some(spares) = self.rows.get_mut(width) else { return };
+        if spares.len() < SPARE_ROWS_OF_EACH_WIDTH && width == schema.fields.len() {
+            // A spare must not keep an event alive, or its sender could not refill it.
+            let holds_rows = |slot: &&mut Value| matches!(slot, Value::Row(_) | Value::List(_) | Value::Map(_));
+            row.refill(schema, |slots| slots.iter_mut().filter(holds_rows).for_each(|slot| *slot = Value::Null));
+            spares.push(row);
+        }
+    }
+
+    #[inline]
+    pub fn recycle_all(&mut self, rows: &mut Vec<Row>) {
+        while let Some(row) = rows.pop() {
+            self.recycle(row);
+        }
+    }
+
+    #[inline]
+    pub fn changes(&mut self) -> Box<Changes> {
+        self.changes.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn give_back(&mut self, mut changes: Box<Changes>) {
+        self.recycle_all(&mut changes.inserted);
+        self.recycle_all(&mut changes.removed);
+        changes.forced = false;
+        self.changes.push(changes);
+    }
+}

@@ -1,0 +1,319 @@
+//! A select statement from its sources onwards: join, `where`, projection, output rate, and out.
+
+mod projection;
+mod rate;
+mod trigger;
+
+use ensue_model::Row;
+use ensue_model::plan::{Select, Streams};
+pub(crate) use projection::{ProjectionCode, Results};
+use rate::{RateCode, RateState};
+
+use crate::Turn;
+use crate::action::InsertCode;
+use crate::aggregate::Groups;
+use crate::expr::{Compiled, Compiler, Condition, Frame, Scope};
+use crate::join::{JoinCode, JoinState};
+use crate::pool::{Changes, Pool};
+use crate::snapshot::{Loaded, Reader, Writer};
+use crate::source::SourceCode;
+use crate::statement::Inputs;
+use crate::store::IntoTableCode;
+
+/// The port of an output rate's timer, which fires after the sources' own.
+pub(crate) const RATE_PORT: u32 = u32::MAX;
+
+pub(crate) struct SelectCode {
+    join: Option<JoinCode>,
+    condition: Condition,
+    projection: ProjectionCode,
+    streams: Streams,
+    rate: Option<RateCode>,
+    insert: Option<InsertCode>,
+    into_table: Option<IntoTableCode>,
+}
+
+pub(crate) struct SelectState {
+    groups: Groups,
+    rare: Option<Box<RareState>>,
+}
+
+struct RareState {
+    join: Option<JoinState>,
+    rate: Option<RateState>,
+}
+
+/// One instance of a select, taking its turn.
+pub(crate) struct Selecting<'a, 't> {
+    pub code: &'a SelectCode,
+    pub state: &'a mut SelectState,
+    pub inputs: Inputs<'a>,
+    pub turn: &'a mut Turn<'t>,
+}
+
+impl SelectCode {
+    pub fn new(select: &Select, sources: &[SourceCode], compiler: &mut Compiler) -> Compiled<Self> {
+        let (join, condition) = match &select.join {
+            Some(join) => {
+                let condition = crate::join::with_table_filters(select, sources);
+                JoinCode::new(join, condition.as_ref(), sources, compiler)
+                    .map(|(join, leftover)| (Some(join), leftover))?
+            }
+            None => (None, select.condition.clone()),
+        };
+        let wants_removed = select.streams != Streams::Inserted
+            || select.insert.as_ref().is_some_and(|insert| insert.streams != Streams::Inserted);
+        Ok(Self {
+            join,
+            condition: compiler.condition(condition.as_ref())?,
+            projection: ProjectionCode::new(&select.projection, select.into_table.as_ref(), wants_removed, compiler)?,
+            streams: select.streams,
+            rate: select.rate.as_ref().map(|rate| RateCode::new(rate, &select.projection, compiler)).transpose()?,
+            insert: select.insert.as_ref().map(|insert| InsertCode::new(insert, compiler)).transpose()?,
+            into_table: select
+                .into_table
+                .as_ref()
+                .map(|into| IntoTableCode::new(into, &select.projection, compiler))
+                .transpose()?,
+        })
+    }
+
+    pub fn blank(&self) -> SelectState {
+        let rare = || RareState {
+            join: self.join.as_ref().map(JoinCode::start),
+            rate: self.rate.as_ref().map(|_| RateState::default()),
+        };
+        SelectState {
+            groups: self.projection.start(),
+            rare: (self.join.is_some() || self.rate.is_some()).then(|| Box::new(rare())),
+        }
+    }
+
+    #[inline]
+    pub fn is_join(&self) -> bool {
+        self.join.is_some()
+    }
+
+    /// The statement's present result.
+    pub fn rows(&self, state: &SelectState, inputs: Inputs, scope: &Scope, pool: &mut Pool) -> Vec<Row> {
+        let mut results = Results::default();
+        self.current(
+            &state.groups,
+            state.rare.as_ref().and_then(|rare| rare.join.as_ref()),
+            inputs,
+            scope,
+            pool,
+            &mut results,
+        );
+        self.projection.finish(&mut results, &scope.frame());
+        results.rows.inserted
+    }
+
+    fn current(
+        &self,
+        groups: &Groups,
+        join: Option<&JoinState>,
+        inputs: Inputs,
+        scope: &Scope,
+        pool: &mut Pool,
+        results: &mut Results,
+    ) {
+        let mut rows = match (&self.join, join) {
+            _ if self.projection.is_one_row() => None,
+            (Some(code), Some(join)) => Some(code.current(join, scope, pool)),
+            _ => inputs.rows(scope),
+        };
+        rows.iter_mut().for_each(|rows| rows.retain(|row| self.condition.holds(&scope.on(row))));
+        self.projection.visit_current(groups, rows.as_deref(), &scope.frame(), &mut |frame| {
+            results.push(self.projection.result(frame, pool), true)
+        });
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = &'static str> {
+        ["groups"].into_iter().chain(self.join.as_ref().map(|_| "join")).chain(self.rate.as_ref().map(|_| "rate"))
+    }
+
+    pub fn save(&self, role: &str, state: &SelectState, to: &mut Writer) {
+        match (role, &self.join, state.rare.as_deref()) {
+            ("join", Some(code), Some(RareState { join: Some(join), .. })) => code.save(join, to),
+            ("rate", _, Some(RareState { rate: Some(rate), .. })) => to.put(rate),
+            _ => self.projection.aggregation.save(&state.groups, to),
+        }
+    }
+}
+
+impl SelectState {
+    /// Whether rows that its sources gave have yet to be made into results.
+    #[inline]
+    pub fn holds_back(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| {
+            rare.join.as_ref().is_some_and(|join| join.has_pending)
+                || rare.rate.as_ref().is_some_and(RateState::holds_back)
+        })
+    }
+}
+
+impl Selecting<'_, '_> {
+    /// One step of a source.
+    #[inline(always)]
+    pub fn receive(&mut self, source: usize, inserted: &[Row], removed: &[Row]) {
+        match (&self.code.join, self.state.rare.as_deref_mut()) {
+            (Some(code), Some(RareState { join: Some(join), .. })) => code.note(join, source, inserted, removed),
+            _ if self.code.condition.is_absent() => self.process(inserted, removed),
+            _ => self.filter(inserted, removed, false),
+        }
+    }
+
+    /// Rows that a named window held when the statement started. They count, but make no output.
+    pub fn preload(&mut self, source: usize, rows: &[Row]) {
+        let scope = self.inputs.scope(self.turn.world, self.turn.partition);
+        let mut step = Changes::default();
+        match (&self.code.join, self.state.rare.as_deref_mut()) {
+            (Some(code), Some(RareState { join: Some(join), .. })) => {
+                code.note(join, source, rows, &[]);
+                let counts = !self.code.projection.is_stateless() && !code.is_unidirectional;
+                code.step(join, [counts, false], &scope, &mut self.turn.services.pool, &mut step);
+            }
+            _ => step.inserted.extend_from_slice(rows),
+        }
+        step.inserted.retain(|row| self.code.condition.holds(&scope.on(row)));
+        self.code.projection.apply(&mut self.state.groups, &step.inserted, &[], &scope.frame());
+        if let Some(table) = &self.code.into_table {
+            table.apply(&step.inserted, &[], self.inputs, self.turn);
+        }
+    }
+
+    /// Every source has had the event or the instant.
+    #[inline]
+    pub fn settle(&mut self) {
+        let (Some(code), Some(RareState { join: Some(join), .. })) = (&self.code.join, self.state.rare.as_deref_mut())
+        else {
+            return;
+        };
+        if !join.has_pending {
+            return;
+        }
+        let (projection, pool) = (&self.code.projection, &mut self.turn.services.pool);
+        let wants_removed = projection.wants_removed || !projection.is_stateless() || self.code.rate.is_some();
+        let mut step = pool.changes();
+        code.step(
+            join,
+            [true, wants_removed],
+            &self.inputs.scope(self.turn.world, self.turn.partition),
+            pool,
+            &mut step,
+        );
+        // A unidirectional join aggregates each event's partners afresh, even if it has none.
+        let afresh = code.is_unidirectional && step.forced;
+        if afresh && !projection.is_stateless() {
+            self.state.groups = projection.start();
+        }
+        self.filter(&step.inserted, &step.removed, afresh);
+        self.turn.services.pool.give_back(step);
+    }
+
+    fn filter(&mut self, inserted: &[Row], removed: &[Row], forced: bool) {
+        let scope = self.inputs.scope(self.turn.world, self.turn.partition);
+        let passes = |row: &Row, inserting| self.code.condition.holds(&Frame { inserting, ..scope.on(row) });
+        match (inserted, removed) {
+            ([], []) if !forced => {}
+            _ if self.code.condition.is_absent() => self.process(inserted, removed),
+            ([_] | [], [_] | []) => {
+                let keep =
+                    |rows: &'_ [Row], inserting| usize::from(rows.first().is_some_and(|row| passes(row, inserting)));
+                let (new, old) = (keep(inserted, true), keep(removed, false));
+                if new + old > 0 || forced {
+                    self.process(&inserted[..new], &removed[..old]);
+                }
+            }
+            _ => {
+                let mut kept = self.turn.services.pool.changes();
+                kept.inserted.extend(inserted.iter().filter(|row| passes(row, true)).cloned());
+                kept.removed.extend(removed.iter().filter(|row| passes(row, false)).cloned());
+                if kept.any() || forced {
+                    self.process(&kept.inserted, &kept.removed);
+                }
+                self.turn.services.pool.give_back(kept);
+            }
+        }
+    }
+
+    #[inline]
+    fn process(&mut self, inserted: &[Row], removed: &[Row]) {
+        if let Some(table) = &self.code.into_table {
+            table.apply(inserted, removed, self.inputs, self.turn);
+        }
+        if self.code.rate.is_some() {
+            return self.rated(|rated| rated.update(inserted, removed));
+        }
+        let scope = self.inputs.scope(self.turn.world, self.turn.partition);
+        let services = &mut *self.turn.services;
+        self.code.projection.process(
+            &mut self.state.groups,
+            inserted,
+            removed,
+            &scope.frame(),
+            &mut services.pool,
+            &mut services.results,
+        );
+        if services.results.rows.any() {
+            self.code.publish(self.inputs, self.turn);
+        }
+    }
+
+    /// Does nothing unless the select has an output rate.
+    #[inline(never)]
+    pub fn rated(&mut self, act: impl FnOnce(&mut rate::Rated)) {
+        let SelectState { groups, rare } = self.state;
+        if let (Some(code), Some(RareState { join, rate: Some(state) })) = (&self.code.rate, rare.as_deref_mut()) {
+            let mut rated = rate::Rated {
+                select: self.code,
+                code,
+                state,
+                groups,
+                join: join.as_ref(),
+                inputs: self.inputs,
+                turn: self.turn,
+            };
+            act(&mut rated);
+            rated.follow_deadline();
+        }
+    }
+
+    pub fn load(&mut self, role: &str, from: &mut Reader) -> Loaded {
+        match (role, &self.code.join, self.state.rare.as_deref_mut()) {
+            ("join", Some(code), Some(RareState { join: Some(join), .. })) => {
+                code.load(join, from, &Scope::new(self.turn.world, self.turn.partition))
+            }
+            ("rate", _, Some(RareState { rate: Some(rate), .. })) => {
+                *rate = from.get()?;
+                self.rated(|_| {});
+                Ok(())
+            }
+            _ => self.code.projection.aggregation.load(&mut self.state.groups, from),
+        }
+    }
+}
+
+impl SelectCode {
+    /// Gives out the results of the step.
+    fn publish(&self, inputs: Inputs, turn: &mut Turn) {
+        self.projection.finish(&mut turn.services.results, &inputs.scope(turn.world, turn.partition).frame());
+        if let Some(insert) = &self.insert {
+            let rows = std::mem::take(&mut turn.services.results.rows);
+            insert.step(&rows, inputs, turn);
+            turn.services.results.rows = rows;
+        }
+        let (rows, pool) = (&mut turn.services.results.rows, &mut turn.services.pool);
+        let (inserted, removed): (&[Row], &[Row]) = match self.streams {
+            Streams::Inserted => (&rows.inserted, &[]),
+            Streams::Removed => (&rows.removed, &[]),
+            Streams::Both => (&rows.inserted, &rows.removed),
+        };
+        if !inserted.is_empty() || !removed.is_empty() {
+            turn.sink.rows(turn.statement, turn.world.now, inserted, removed);
+        }
+        pool.recycle_all(&mut rows.inserted);
+        pool.recycle_all(&mut rows.removed);
+    }
+}

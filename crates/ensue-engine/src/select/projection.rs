@@ -1,0 +1,318 @@
+//! From the rows that enter and leave to results: aggregation, `having`, the select list, `order by` and `limit`.
+//!
+//! A projection gives a result for each row, or for each group that a step touched; with no `group by`, all rows are
+//! one group. A group's removed result is what it was before the step.
+
+use ensue_model::Row;
+use ensue_model::plan::{IntoTable, Projection};
+use foldhash::HashSet;
+use smallvec::SmallVec;
+
+use crate::aggregate::{Aggregation, GroupId, Groups};
+use crate::collections::SortValues;
+use crate::expr::{Code, Compiled, Compiler, Condition, Frame, KeyBuffer, RowCode, SortCode};
+use crate::pool::{Changes, Pool};
+
+/// The number of items up to which looking through them beats hashing them.
+const FEW: usize = 8;
+
+pub(crate) struct ProjectionCode {
+    pub aggregation: Aggregation,
+    pub per_row: bool,
+    pub wants_removed: bool,
+    is_aggregated: bool,
+    pub having: Condition,
+    row: RowCode,
+    order: SortCode,
+    distinct: bool,
+    /// The count and the offset.
+    limit: Option<(Code<i64>, Option<Code<i64>>)>,
+}
+
+/// A result, and what it is sorted by.
+pub(crate) type Ranked = (Row, SortValues);
+
+#[derive(Default)]
+pub(crate) struct Results {
+    pub rows: Changes,
+    /// For the inserted and the removed rows; empty without an `order by`.
+    order: [Vec<SortValues>; 2],
+}
+
+impl Results {
+    #[inline(always)]
+    pub fn push(&mut self, result: Option<Ranked>, inserted: bool) {
+        let Some((row, order)) = result else { return };
+        if inserted { &mut self.rows.inserted } else { &mut self.rows.removed }.push(row);
+        if !order.is_empty() {
+            self.order[usize::from(!inserted)].push(order);
+        }
+    }
+
+    pub fn drain(&mut self, inserted: bool) -> impl DoubleEndedIterator<Item = Ranked> {
+        let rows = if inserted { &mut self.rows.inserted } else { &mut self.rows.removed };
+        let order = &mut self.order[usize::from(!inserted)];
+        order.resize(rows.len(), SortValues::new());
+        rows.drain(..).zip(order.drain(..))
+    }
+}
+
+impl ProjectionCode {
+    pub fn new(
+        plan: &Projection,
+        table: Option<&IntoTable>,
+        wants_removed: bool,
+        compiler: &mut Compiler,
+    ) -> Compiled<Self> {
+        Ok(Self {
+            aggregation: Aggregation::new(plan, table, compiler)?,
+            per_row: plan.per_row,
+            wants_removed,
+            is_aggregated: !plan.aggregates.is_empty() || plan.grouping.is_some(),
+            having: compiler.condition(plan.having.as_ref())?,
+            row: compiler.row(&plan.result)?,
+            order: compiler.order(&plan.order)?,
+            distinct: plan.distinct,
+            limit: plan
+                .limit
+                .as_ref()
+                .map(|limit| Ok((compiler.int(&limit.count)?, compiler.optional_int(limit.offset.as_ref())?)))
+                .transpose()?,
+        })
+    }
+
+    pub fn start(&self) -> Groups {
+        self.aggregation.start()
+    }
+
+    pub fn is_stateless(&self) -> bool {
+        !self.is_aggregated
+    }
+
+    /// Whether there is one result for all rows together.
+    pub fn is_one_row(&self) -> bool {
+        !self.per_row && !self.aggregation.is_grouped()
+    }
+
+    /// Whether each row gives a result, and no row bears on another's.
+    pub fn keeps_every_row(&self) -> bool {
+        !self.is_aggregated && self.having.is_absent()
+    }
+
+    pub fn apply(&self, groups: &mut Groups, inserted: &[Row], removed: &[Row], base: &Frame) {
+        if self.is_aggregated {
+            for (rows, entering) in [(inserted, true), (removed, false)] {
+                rows.iter().for_each(|row| self.aggregation.apply(groups, row, entering, base, |_| {}));
+            }
+        }
+    }
+
+    /// Takes one step, and appends its results.
+    #[inline(always)]
+    pub fn process(
+        &self,
+        groups: &mut Groups,
+        inserted: &[Row],
+        removed: &[Row],
+        base: &Frame,
+        pool: &mut Pool,
+        out: &mut Results,
+    ) {
+        match (inserted, removed) {
+            _ if !self.is_aggregated => {
+                inserted.iter().for_each(|row| self.emit(&Frame { inserting: true, ..base.push(row) }, pool, out));
+                for row in removed.iter().filter(|_| self.wants_removed) {
+                    self.emit(&Frame { inserting: false, ..base.push(row) }, pool, out);
+                }
+            }
+            // By far the commonest step: one row, with one group.
+            ([row], []) | ([], [row]) if !self.wants_removed && self.aggregation.levels() == 1 => {
+                let (mut group, entering) = (GroupId::ONLY, removed.is_empty());
+                self.aggregation.apply(groups, row, entering, base, |touched| group = touched);
+                if entering || !self.per_row {
+                    self.aggregation.view(groups, group, base.push(row), |frame| self.emit(frame, pool, out));
+                }
+            }
+            _ => self.process_any(groups, inserted, removed, base, pool, out),
+        }
+    }
+
+    #[inline(never)]
+    fn process_any(
+        &self,
+        groups: &mut Groups,
+        inserted: &[Row],
+        removed: &[Row],
+        base: &Frame,
+        pool: &mut Pool,
+        out: &mut Results,
+    ) {
+        if self.wants_removed && !self.per_row {
+            for (level, row) in self.distinct_groups(inserted.iter().chain(removed), base) {
+                out.push(self.result_of(groups, level, row, false, base, pool), false);
+            }
+        }
+        let mut touched = SmallVec::<[(GroupId, Option<&Row>, bool); FEW]>::new();
+        for (rows, entering) in [(inserted, true), (removed, false)] {
+            let reported = entering || self.wants_removed || !self.per_row;
+            for row in rows {
+                self.aggregation.apply(groups, row, entering, base, |group| {
+                    if reported && !self.is_one_row() {
+                        touched.push((group, Some(row), entering || !self.per_row));
+                    }
+                });
+            }
+        }
+        if self.is_one_row() {
+            touched.push((GroupId::ONLY, inserted.last(), true));
+        } else if !self.per_row {
+            keep_firsts(&mut touched, |(group, ..)| *group);
+            if self.aggregation.levels() > 1 {
+                touched.sort_by_key(|(group, ..)| group.level);
+            }
+        }
+        for (group, row, inserting) in touched {
+            self.aggregation.view(groups, group, frame_on(row, inserting, base), |frame| self.emit(frame, pool, out));
+        }
+    }
+
+    /// One of the rows for each of their groups, level by level. With no `group by`, the one group, even of no rows.
+    pub fn distinct_groups<'r>(
+        &self,
+        rows: impl Iterator<Item = &'r Row> + Clone,
+        base: &Frame,
+    ) -> SmallVec<[(u32, Option<&'r Row>); FEW]> {
+        if !self.aggregation.is_grouped() {
+            return smallvec::smallvec![(0, rows.last())];
+        }
+        let mut groups =
+            (0..self.aggregation.levels()).flat_map(|level| rows.clone().map(move |row| (level, Some(row)))).collect();
+        keep_firsts(&mut groups, |&(level, row)| self.group_key(level, row, base));
+        groups
+    }
+
+    /// Tells a group from those of every level.
+    pub fn group_key(&self, level: u32, row: Option<&Row>, base: &Frame) -> KeyBuffer {
+        let mut key = KeyBuffer::from(self.aggregation.key(level, &frame_on(row, true, base), &mut KeyBuffer::new()));
+        key.extend((level > 0).then(|| i64::from(level).into()));
+        key
+    }
+
+    /// The result for a row, or for its group at that level, as things stand.
+    pub fn result_of(
+        &self,
+        groups: &Groups,
+        level: u32,
+        row: Option<&Row>,
+        inserting: bool,
+        base: &Frame,
+        pool: &mut Pool,
+    ) -> Option<Ranked> {
+        let mut result = None;
+        self.visit(groups, level, row, inserting, base, &mut |frame| result = self.result(frame, pool));
+        result
+    }
+
+    /// Visits the row, or its group at that level, if it passes `having`.
+    pub fn visit(
+        &self,
+        groups: &Groups,
+        level: u32,
+        row: Option<&Row>,
+        inserting: bool,
+        base: &Frame,
+        visit: &mut dyn FnMut(&Frame),
+    ) {
+        let frame = frame_on(row, inserting, base);
+        self.aggregation.view(groups, self.aggregation.find(groups, level, &frame), frame, |frame| {
+            if self.having.holds(frame) {
+                visit(frame);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn emit(&self, frame: &Frame, pool: &mut Pool, out: &mut Results) {
+        if self.having.holds(frame) {
+            self.emit_passed(frame, pool, out);
+        }
+    }
+
+    #[inline(never)]
+    fn emit_passed(&self, frame: &Frame, pool: &mut Pool, out: &mut Results) {
+        out.push(self.result(frame, pool), frame.inserting);
+    }
+
+    #[inline(always)]
+    pub fn result(&self, frame: &Frame, pool: &mut Pool) -> Option<Ranked> {
+        let row = self.row.eval(frame, pool)?;
+        Some((row, if self.order.is_empty() { SortValues::new() } else { self.order.eval(frame) }))
+    }
+
+    /// Visits the frame of each present result. Without `rows`, the groups stand for themselves.
+    pub fn visit_current(&self, groups: &Groups, rows: Option<&[Row]>, base: &Frame, visit: &mut dyn FnMut(&Frame)) {
+        let mut visit = |level, row| self.visit(groups, level, row, true, base, visit);
+        match rows {
+            _ if self.is_one_row() => visit(0, rows.and_then(<[Row]>::last)),
+            Some(rows) if self.per_row => rows.iter().for_each(|row| visit(0, Some(row))),
+            Some(rows) => {
+                self.distinct_groups(rows.iter(), base).into_iter().for_each(|(level, row)| visit(level, row))
+            }
+            None if self.per_row => {}
+            None => self.aggregation.examples(groups).into_iter().for_each(|(level, row)| visit(level, Some(row))),
+        }
+    }
+
+    /// Visits the frame of each result of these rows alone.
+    pub fn visit_afresh(&self, rows: &[Row], base: &Frame, visit: &mut dyn FnMut(&Frame)) {
+        if self.keeps_every_row() {
+            return rows.iter().for_each(|row| visit(&base.push(row)));
+        }
+        let mut groups = self.start();
+        self.apply(&mut groups, rows, &[], base);
+        self.visit_current(&groups, Some(rows), base, visit);
+    }
+
+    /// Applies `order by`, `distinct` and `limit`, to the inserted and the removed results apart.
+    #[inline(always)]
+    pub fn finish(&self, results: &mut Results, base: &Frame) {
+        if self.distinct || self.limit.is_some() || !self.order.is_empty() {
+            [true, false].into_iter().for_each(|inserted| self.finish_side(results, inserted, base));
+        }
+    }
+
+    fn finish_side(&self, results: &mut Results, inserted: bool, base: &Frame) {
+        let mut ranked: SmallVec<[_; FEW]> = results.drain(inserted).collect();
+        ranked.sort_by(|(_, left), (_, right)| left.cmp(right));
+        if self.distinct {
+            keep_firsts(&mut ranked, |(row, _)| ensue_model::Value::Row(row.clone()));
+        }
+        let bound = |code: Option<&Code<i64>>| usize::try_from(code?.eval(base)?).ok();
+        let (count, offset) =
+            self.limit.as_ref().map_or((None, None), |(count, offset)| (bound(Some(count)), bound(offset.as_ref())));
+        let rows = if inserted { &mut results.rows.inserted } else { &mut results.rows.removed };
+        rows.extend(ranked.into_iter().skip(offset.unwrap_or(0)).take(count.unwrap_or(usize::MAX)).map(|(row, _)| row));
+    }
+}
+
+#[inline(always)]
+fn frame_on<'a>(row: Option<&'a Row>, inserting: bool, base: &'a Frame<'a>) -> Frame<'a> {
+    Frame { inserting, ..row.map_or(base.push_slots(&[]), |row| base.push(row)) }
+}
+
+/// Keeps the first item with each key.
+#[inline]
+fn keep_firsts<T, K: Eq + std::hash::Hash>(items: &mut SmallVec<[T; FEW]>, key: impl Fn(&T) -> K) {
+    if items.len() > FEW {
+        let mut seen = HashSet::default();
+        items.retain(|item| seen.insert(key(item)));
+    } else if items.len() > 1 {
+        let mut seen = SmallVec::<[K; FEW]>::new();
+        items.retain(|item| {
+            let key = key(item);
+            let is_first = !seen.contains(&key);
+            seen.push(key);
+            is_first
+        });
+    }
+}

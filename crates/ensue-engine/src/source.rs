@@ -1,0 +1,338 @@
+//! Where a statement's rows come from: a filter, a pattern or a named window, and then perhaps a data window.
+
+use ensue_model::plan::{Origin, Source};
+use ensue_model::{Row, Time};
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use crate::collections::NONE;
+use crate::expr::{Compiled, Compiler, Condition, Scope, ValueCode};
+use crate::filter::{FilterCode, ListenerId};
+use crate::pattern::{PatternCode, PatternState, Run};
+use crate::pool::Changes;
+use crate::snapshot::{Loaded, Reader, Writer};
+use crate::timers::TimerId;
+use crate::window::{self, Window, WindowCode};
+use crate::{Services, Target, Turn};
+
+/// The node of a timer that belongs to a source's window rather than to its pattern.
+pub(crate) const WINDOW_NODE: u32 = NONE;
+
+pub(crate) struct SourceCode {
+    pub origin: OriginCode,
+    window: Option<WindowCode>,
+    /// The distances that `prior` is used with.
+    pub priors: Vec<usize>,
+    pub keeps_last: bool,
+}
+
+pub(crate) enum OriginCode {
+    Stream(FilterCode),
+    Pattern(PatternCode),
+    Store(StoreOrigin),
+}
+
+pub(crate) struct StoreOrigin {
+    pub store: usize,
+    pub condition: Condition,
+    contained: Option<ValueCode>,
+    /// Whether it is told of each change, rather than searched when needed.
+    pub consumes: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct SourceState {
+    listener: Option<ListenerId>,
+    kept: Option<Box<Kept>>,
+}
+
+/// Apart from [`SourceState`], so that a plain filter in a million partitions stays small.
+#[derive(Default)]
+struct Kept {
+    pattern: PatternState,
+    window: Option<Box<dyn Window>>,
+    timer: Option<TimerId>,
+    history: Option<Box<History>>,
+}
+
+/// Earlier events, for `prior` and `@IterableUnbound`.
+#[derive(Default)]
+struct History {
+    /// Oldest first.
+    recent: std::collections::VecDeque<Row>,
+    /// For each event that a result may still be made of: itself, and its earlier events by distance.
+    priors: HashMap<usize, (Row, SmallVec<[(usize, Row); 1]>)>,
+    /// Events that have left, whose priors are needed until their results are out.
+    departed: Vec<Row>,
+}
+
+impl SourceCode {
+    pub fn new(source: &Source, compiler: &mut Compiler) -> Compiled<Self> {
+        let origin = match &source.origin {
+            Origin::Stream(filter) => OriginCode::Stream(FilterCode::new(filter, compiler)?),
+            Origin::Pattern(pattern) => OriginCode::Pattern(PatternCode::new(pattern, compiler)?),
+            Origin::Store { name, condition, contained } => {
+                let store = compiler.world.store_named(name)?;
+                OriginCode::Store(StoreOrigin {
+                    store,
+                    condition: compiler.store_condition(store, condition.as_ref())?,
+                    contained: compiler.optional_value(contained.as_ref())?,
+                    consumes: !compiler.world.stores[store].is_table(),
+                })
+            }
+        };
+        let mut window = source.window.as_ref().map(|window| WindowCode::new(window, compiler)).transpose()?;
+        if let Some(pattern) = &source.recognize {
+            window = Some(window::recognize(pattern, window, compiler)?);
+        }
+        Ok(Self { origin, window, priors: Vec::new(), keeps_last: false })
+    }
+
+    pub fn of_filter(filter: FilterCode) -> Self {
+        Self { origin: OriginCode::Stream(filter), window: None, priors: Vec::new(), keeps_last: false }
+    }
+
+    pub fn of_pattern(pattern: PatternCode) -> Self {
+        Self { origin: OriginCode::Pattern(pattern), window: None, priors: Vec::new(), keeps_last: false }
+    }
+
+    pub fn store(&self) -> Option<&StoreOrigin> {
+        if let OriginCode::Store(origin) = &self.origin { Some(origin) } else { None }
+    }
+
+    /// Whether rows pass through it as they are.
+    #[inline(always)]
+    pub fn is_transparent(&self) -> bool {
+        self.window.is_none() && !self.has_history()
+    }
+
+    #[inline(always)]
+    fn has_history(&self) -> bool {
+        self.keeps_last || !self.priors.is_empty()
+    }
+
+    /// A state that holds nothing and waits for nothing yet.
+    pub fn blank(&self, scope: &Scope) -> SourceState {
+        let keeps = !self.is_transparent() || matches!(self.origin, OriginCode::Pattern(_));
+        let kept = || Kept {
+            window: self.window.as_ref().map(|window| window.start(scope)),
+            history: self.has_history().then(Box::default),
+            ..Kept::default()
+        };
+        SourceState { listener: None, kept: keeps.then(|| Box::new(kept())) }
+    }
+
+    /// Starts waiting. A pattern may match at once.
+    pub fn start(&self, state: &mut SourceState, port: u32, turn: &mut Turn, matches: &mut Vec<Row>) {
+        if let OriginCode::Stream(filter) = &self.origin {
+            let (scope, target) = (Scope::new(turn.world, turn.partition), turn.target(port, 0));
+            state.listener = Some(filter.listen(&scope.frame(), target, None, &mut turn.services.filters));
+        }
+        self.with_pattern(state, port, turn, matches, |run| run.begin());
+        state.follow_deadline(port, turn);
+    }
+
+    pub fn stop(&self, state: &mut SourceState, turn: &mut Turn) {
+        state.listener.take().into_iter().for_each(|listener| turn.services.filters.remove(listener));
+        self.with_pattern(state, 0, turn, &mut Vec::new(), |run| run.end());
+        state.kept.iter_mut().filter_map(|kept| kept.timer.take()).for_each(|timer| turn.services.timers.cancel(timer));
+    }
+
+    /// Does nothing unless the source is a pattern.
+    #[inline]
+    pub fn with_pattern<R>(
+        &self,
+        state: &mut SourceState,
+        port: u32,
+        turn: &mut Turn,
+        matches: &mut Vec<Row>,
+        act: impl FnOnce(&mut Run) -> R,
+    ) -> Option<R> {
+        let (OriginCode::Pattern(code), Some(kept)) = (&self.origin, &mut state.kept) else { return None };
+        let (scope, target) = (Scope::new(turn.world, turn.partition), turn.target(port, 0));
+        let mut run = Run { code, state: &mut kept.pattern, scope: &scope, services: turn.services, target, matches };
+        let result = act(&mut run);
+        run.conclude();
+        Some(result)
+    }
+
+    /// Whether the event meets the part of the filter that the index did not answer.
+    #[inline(always)]
+    pub fn accepts(&self, state: &SourceState, target: Target, event: &Row, scope: &Scope) -> bool {
+        match (&self.origin, &state.kept) {
+            (OriginCode::Stream(filter), _) => filter.residual.holds(&scope.on(event)),
+            (OriginCode::Pattern(code), Some(kept)) => code.accepts(&kept.pattern, target.node, event, scope),
+            _ => false,
+        }
+    }
+
+    /// Passes one step through the window.
+    #[inline]
+    pub fn admit(&self, state: &mut SourceState, inserted: &[Row], removed: &[Row], scope: &Scope, out: &mut Changes) {
+        let Some(kept) = &mut state.kept else { return };
+        match (&mut kept.window, inserted, removed) {
+            (Some(window), [only], []) => window.insert(only, scope, out),
+            (Some(window), ..) => window.update(inserted, removed, scope, out),
+            (None, ..) => {
+                out.inserted.extend_from_slice(inserted);
+                out.removed.extend_from_slice(removed);
+            }
+        }
+        if let Some(history) = &mut kept.history {
+            let is_held = self.window.is_some() || self.store().is_some();
+            history.note(&self.priors, out, is_held);
+        }
+    }
+
+    /// Takes one step of the window's expiry; false if none is due.
+    #[inline]
+    pub fn expire(&self, state: &mut SourceState, scope: &Scope, out: &mut Changes) -> bool {
+        let Some(Kept { window: Some(window), history, .. }) = state.kept.as_deref_mut() else { return false };
+        if window.deadline().is_none_or(|deadline| deadline > scope.world.now) {
+            return false;
+        }
+        window.expire(scope, out);
+        history.iter_mut().for_each(|history| history.note(&self.priors, out, true));
+        true
+    }
+
+    /// The rows that it holds now; `None` if it is a stream that holds none.
+    pub fn rows(&self, state: &SourceState, scope: &Scope) -> Option<Vec<Row>> {
+        let mut rows = Vec::new();
+        match (state.window(), self.store()) {
+            (Some(window), _) => window.rows(&mut rows),
+            (None, Some(origin)) => origin.pass(&scope.world.stores[origin.store].rows(scope), scope, &mut rows),
+            (None, None) => rows.extend(state.history().filter(|_| self.keeps_last)?.recent.back().cloned()),
+        }
+        Some(rows)
+    }
+
+    pub fn save_input(&self, state: &SourceState, to: &mut Writer, services: &Services) {
+        match (&self.origin, &state.kept) {
+            (OriginCode::Pattern(_), Some(kept)) => kept.pattern.save(to, services),
+            _ => to.put(&state.listener.map(|listener| services.filters.serial(listener))),
+        }
+    }
+
+    pub fn load_input(&self, state: &mut SourceState, port: u32, from: &mut Reader, turn: &mut Turn) -> Loaded {
+        if let Some(loaded) = self.with_pattern(state, port, turn, &mut Vec::new(), |run| run.load(from)) {
+            return loaded;
+        }
+        if let (serial @ Some(_), OriginCode::Stream(filter)) = (from.get()?, &self.origin) {
+            let (scope, target) = (Scope::new(turn.world, turn.partition), turn.target(port, 0));
+            state.listener = Some(filter.listen(&scope.frame(), target, serial, &mut turn.services.filters));
+        }
+        Ok(())
+    }
+}
+
+impl StoreOrigin {
+    /// Appends what the source makes of some of the store's rows.
+    pub fn pass(&self, rows: &[Row], scope: &Scope, out: &mut Vec<Row>) {
+        for row in rows.iter().filter(|row| self.condition.holds(&scope.on(row))) {
+            match &self.contained {
+                Some(contained) => out.extend(contained.rows(&scope.on(row))),
+                None => out.push(row.clone()),
+            }
+        }
+    }
+
+    pub fn passes_all(&self) -> bool {
+        self.condition.is_absent() && self.contained.is_none()
+    }
+
+    pub fn has_contained(&self) -> bool {
+        self.contained.is_some()
+    }
+}
+
+impl SourceState {
+    pub fn window(&self) -> Option<&dyn Window> {
+        self.kept.as_ref()?.window.as_deref()
+    }
+
+    fn history(&self) -> Option<&History> {
+        self.kept.as_ref()?.history.as_deref()
+    }
+
+    pub fn prior<'a>(&'a self, of: &'a Row, distance: usize) -> Option<&'a Row> {
+        if distance == 0 {
+            return Some(of);
+        }
+        let (_, priors) = self.history()?.priors.get(&of.identity())?;
+        priors.iter().find(|(known, _)| *known == distance).map(|(_, row)| row)
+    }
+
+    /// No result will be made of the rows that have left.
+    #[inline]
+    pub fn forget_departed(&mut self) {
+        if let Some(history) = self.kept.as_mut().and_then(|kept| kept.history.as_mut()) {
+            history.departed.drain(..).for_each(|row| _ = history.priors.remove(&row.identity()));
+        }
+    }
+
+    /// The window's timer has fired.
+    pub fn timer_spent(&mut self) {
+        self.kept.iter_mut().for_each(|kept| kept.timer = None);
+    }
+
+    #[inline]
+    pub fn follow_deadline(&mut self, port: u32, turn: &mut Turn) {
+        if let Some(Kept { window: Some(window), timer, .. }) = self.kept.as_deref_mut() {
+            let target = turn.target(port, WINDOW_NODE);
+            turn.services.timers.keep(timer, window.deadline(), target);
+        }
+    }
+
+    /// Sets the timer of a source that has no window to use it.
+    pub fn wake_at(&mut self, due: Time, port: u32, turn: &mut Turn) {
+        let target = turn.target(port, WINDOW_NODE);
+        self.kept.iter_mut().for_each(|kept| turn.services.timers.keep(&mut kept.timer, Some(due), target));
+    }
+
+    pub fn wakes_at(&self, services: &Services) -> Option<Time> {
+        Some(services.timers.describe(self.kept.as_ref()?.timer?).0)
+    }
+
+    pub fn reconsider(&mut self, now: Time) {
+        self.kept.iter_mut().flat_map(|kept| &mut kept.window).for_each(|window| window.reconsider(now));
+    }
+
+    pub fn save_window(&self, to: &mut Writer) {
+        self.window().iter().for_each(|window| window.save(to));
+        if let Some(history) = self.history() {
+            to.put(&history.recent);
+            to.put(&history.departed);
+            to.put_all(history.priors.values(), Writer::put);
+        }
+    }
+
+    pub fn load_window(&mut self, port: u32, from: &mut Reader, turn: &mut Turn) -> Loaded {
+        let Some(kept) = &mut self.kept else { return Ok(()) };
+        kept.window.iter_mut().try_for_each(|window| window.load(from, &Scope::new(turn.world, turn.partition)))?;
+        if let Some(history) = &mut kept.history {
+            (history.recent, history.departed) = from.get()?;
+            history.priors = from.get_all(|from| from.get().map(|entry: (Row, _)| (entry.0.identity(), entry)))?;
+        }
+        self.follow_deadline(port, turn);
+        Ok(())
+    }
+}
+
+impl History {
+    /// Unless the rows are `held`, they leave as soon as they come.
+    fn note(&mut self, distances: &[usize], step: &Changes, held: bool) {
+        let depth = distances.iter().copied().max().unwrap_or(0).max(1);
+        for row in &step.inserted {
+            let earlier = |&distance: &usize| {
+                Some((distance, self.recent.get(self.recent.len().checked_sub(distance)?)?.clone()))
+            };
+            self.priors.insert(row.identity(), (row.clone(), distances.iter().filter_map(earlier).collect()));
+            if self.recent.len() == depth {
+                self.recent.pop_front();
+            }
+            self.recent.push_back(row.clone());
+        }
+        self.departed.extend_from_slice(if held { &step.removed } else { &step.inserted });
+    }
+}

@@ -1,0 +1,154 @@
+//! A deployed statement: its compiled code, and an instance of its state for each context partition.
+//!
+//! A statement hears events and timers on numbered *ports*, one for each source. The subqueries' sources come first, so
+//! that they have seen an event by the time the statement's own sources do.
+
+mod compile;
+mod persist;
+mod run;
+
+use std::sync::Arc;
+
+use ensue_model::Row;
+pub(crate) use run::Running;
+
+use crate::action::{ActionCode, Assignments};
+use crate::context::Controller;
+use crate::expr::{Condition, Scope, ValueCode};
+use crate::filter::StreamId;
+use crate::pool::Pool;
+use crate::select::{SelectCode, SelectState};
+use crate::source::{SourceCode, SourceState};
+use crate::subquery::{Subquery, SubqueryState};
+use crate::world::{PerPartition, World};
+use crate::{Target, Turn};
+
+pub(crate) struct Statement {
+    pub name: String,
+    /// Lower ranks see an event first: by priority, then in order of deployment.
+    pub rank: (std::cmp::Reverse<i32>, u64),
+    pub drops: bool,
+    pub context: Option<usize>,
+    pub uses_clock: bool,
+    /// It fed itself without end, and runs no more.
+    pub stopped: bool,
+    pub code: StatementCode,
+    pub instances: PerPartition<Instance>,
+}
+
+pub(crate) struct StatementCode {
+    /// By port.
+    pub sources: Box<[SourceCode]>,
+    subqueries: Box<[Arc<Subquery>]>,
+    pub body: BodyCode,
+    pub variables_watched: Vec<usize>,
+    pub stores_searched: Vec<usize>,
+    has_priors: bool,
+}
+
+pub(crate) enum BodyCode {
+    Nothing,
+    Select(Box<SelectCode>),
+    On(ActionCode),
+    Variable(usize, ValueCode),
+    /// A named window or a table, and the rows that it starts with.
+    Store(usize, Option<ValueCode>),
+    UniqueIndex(usize),
+    Rewrite {
+        stream: StreamId,
+        condition: Condition,
+        assignments: Assignments,
+    },
+    Context(usize, Box<Controller>),
+}
+
+pub(crate) struct Instance {
+    sources: Box<[SourceState]>,
+    subqueries: Box<[SubqueryState]>,
+    select: Option<SelectState>,
+}
+
+/// An instance's sources, as the rest of it sees them.
+#[derive(Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    codes: &'a [SourceCode],
+    sources: &'a [SourceState],
+    subqueries: &'a [SubqueryState],
+}
+
+impl<'a> Inputs<'a> {
+    #[inline(always)]
+    pub fn scope<'s>(&self, world: &'s World, partition: u32) -> Scope<'s>
+    where
+        'a: 's,
+    {
+        Scope { sources: self.sources, subqueries: self.subqueries, ..Scope::new(world, partition) }
+    }
+
+    /// What the statement's first source holds now. With no source at all, that is one empty row.
+    pub fn rows(&self, scope: &Scope) -> Option<Vec<Row>> {
+        let port = self.subqueries.len();
+        match self.codes.get(port) {
+            Some(code) => code.rows(&self.sources[port], scope),
+            None => Some(vec![Row::nulls(ensue_model::Schema::anonymous(Vec::new()))]),
+        }
+    }
+}
+
+impl Instance {
+    #[inline(always)]
+    fn inputs<'a>(&'a self, code: &'a StatementCode) -> Inputs<'a> {
+        Inputs { codes: &code.sources, sources: &self.sources, subqueries: &self.subqueries }
+    }
+}
+
+impl Statement {
+    /// Gives the turn's partition an instance that holds nothing and waits for nothing yet.
+    pub fn add_instance<'a, 't>(&'a mut self, turn: &'a mut Turn<'t>) -> Running<'a, 't> {
+        let (code, scope) = (&self.code, Scope::new(turn.world, turn.partition));
+        let instance = Instance {
+            sources: code.sources.iter().map(|source| source.blank(&scope)).collect(),
+            subqueries: code.subqueries.iter().map(|subquery| subquery.start()).collect(),
+            select: if let BodyCode::Select(select) = &code.body { Some(select.blank()) } else { None },
+        };
+        Running { code, instance: self.instances.put(turn.partition, instance), turn }
+    }
+
+    #[inline(always)]
+    pub fn instance<'a, 't>(&'a mut self, turn: &'a mut Turn<'t>) -> Option<Running<'a, 't>> {
+        Some(Running { code: &self.code, instance: self.instances.get_mut(turn.partition)?, turn })
+    }
+
+    #[inline(always)]
+    pub fn is_context(&self) -> bool {
+        matches!(self.code.body, BodyCode::Context(..))
+    }
+
+    /// Whether the event meets the part of a listener's filter that the index did not answer.
+    #[inline(always)]
+    pub fn accepts(&self, target: Target, event: &Row, world: &World) -> bool {
+        if let BodyCode::Context(_, controller) = &self.code.body {
+            return controller.accepts(target, event, world);
+        }
+        let (Some(instance), port) = (self.instances.get(target.partition), target.port as usize) else { return false };
+        let scope = instance.inputs(&self.code).scope(world, target.partition);
+        self.code.sources[port].accepts(&instance.sources[port], target, event, &scope)
+    }
+
+    /// The present result of one partition.
+    pub fn rows(&self, partition: u32, world: &World, pool: &mut Pool) -> Vec<Row> {
+        let Some(instance) = self.instances.get(partition) else { return Vec::new() };
+        let inputs = instance.inputs(&self.code);
+        let scope = inputs.scope(world, partition);
+        match (&self.code.body, &instance.select) {
+            (BodyCode::Select(code), Some(state)) => code.rows(state, inputs, &scope, pool),
+            (BodyCode::On(action), _) => action.rows(world, partition),
+            (BodyCode::Store(store, _), _) => world.stores[*store].rows(&scope),
+            (BodyCode::Variable(variable, _), _) => {
+                let variable = &world.variables[*variable];
+                variable.output.map(|schema| Row::new(schema, [variable.get(partition).clone()])).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

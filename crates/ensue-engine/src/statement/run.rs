@@ -1,0 +1,284 @@
+//! The way of a row through one instance of a statement: in at a port, through the source's window, and on to the body.
+
+use std::slice;
+
+use ensue_model::Row;
+
+use super::{BodyCode, Inputs, Instance, StatementCode};
+use crate::Turn;
+use crate::expr::Scope;
+use crate::filter::Candidate;
+use crate::pattern::Run;
+use crate::pool::Changes;
+use crate::select::{RATE_PORT, Selecting};
+use crate::source::{OriginCode, WINDOW_NODE};
+use crate::store::STORE_PORT;
+use crate::timers::Due;
+
+/// One instance of a statement, taking its turn.
+pub(crate) struct Running<'a, 't> {
+    pub(super) code: &'a StatementCode,
+    pub(super) instance: &'a mut Instance,
+    pub(super) turn: &'a mut Turn<'t>,
+}
+
+impl<'t> Running<'_, 't> {
+    pub fn start(&mut self, in_context: bool) {
+        match &self.code.body {
+            BodyCode::Variable(variable, initial) => {
+                let value = initial.eval(&Scope::new(self.turn.world, self.turn.partition).frame());
+                self.turn.world.variables[*variable].values.put(self.turn.partition, value);
+            }
+            BodyCode::Store(store, initial) => {
+                self.turn.open_store(*store);
+                let scope = Scope::new(self.turn.world, self.turn.partition);
+                let rows: Vec<_> =
+                    initial.iter().flat_map(|rows| rows.rows(&scope.frame())).map(|row| row.duplicate()).collect();
+                rows.chunks(1).for_each(|row| self.turn.update_window(*store, row, &[]));
+            }
+            BodyCode::UniqueIndex(store) => self.turn.check_unique(*store),
+            _ => {}
+        }
+        self.selecting(|select| select.rated(|rated| rated.start(in_context)));
+        for port in 0..self.code.sources.len() {
+            self.preload(port);
+        }
+        for (port, source) in self.code.sources.iter().enumerate() {
+            let mut matches = Vec::new();
+            source.start(&mut self.instance.sources[port], port as u32, self.turn, &mut matches);
+            self.arrive_each(port, &mut matches);
+        }
+        self.settle();
+    }
+
+    /// Takes in what a named window or a derived value holds already.
+    fn preload(&mut self, port: usize) {
+        let (source, is_subquery) = (&self.code.sources[port], port < self.code.subqueries.len());
+        let (scope, mut step) = (Scope::new(self.turn.world, self.turn.partition), Changes::default());
+        if is_subquery && let Some(window) = self.instance.sources[port].window() {
+            window.rows(&mut step.inserted);
+        }
+        if let Some(origin) = source.store().filter(|origin| origin.consumes) {
+            let mut rows = Vec::new();
+            origin.pass(&scope.world.stores[origin.store].rows(&scope), &scope, &mut rows);
+            if source.is_transparent() {
+                step.inserted = rows;
+            } else if !rows.is_empty() {
+                source.admit(&mut self.instance.sources[port], &rows, &[], &scope, &mut step);
+            }
+        }
+        match port.checked_sub(self.code.subqueries.len()) {
+            _ if !step.any() => {}
+            None => self.deliver(port, &step.inserted, &step.removed),
+            Some(source) => self.selecting(|select| select.preload(source, &step.inserted)),
+        }
+    }
+
+    /// Gives the output that is due when the partition ends.
+    pub fn terminate(&mut self) {
+        self.selecting(|select| select.rated(|rated| rated.terminate()));
+    }
+
+    pub fn stop(&mut self) {
+        self.selecting(|select| select.rated(|rated| rated.stop()));
+        self.code.sources.iter().zip(&mut self.instance.sources).for_each(|(code, state)| code.stop(state, self.turn));
+        match self.code.body {
+            BodyCode::Variable(variable, _) => {
+                _ = self.turn.world.variables[variable].values.take(self.turn.partition)
+            }
+            BodyCode::Store(store, _) => self.turn.close_store(store),
+            _ => {}
+        }
+    }
+
+    /// An event has passed the filters of these listeners, all on one port. `views` has the event for each generation.
+    #[inline(always)]
+    pub fn hear(&mut self, listeners: &[Candidate], views: &[Row]) {
+        let port = listeners[0].target.port as usize;
+        let OriginCode::Stream(filter) = &self.code.sources[port].origin else {
+            return self.hear_in_pattern(port, listeners, views);
+        };
+        let event = &views[listeners[0].generation as usize];
+        let (inputs, turn) = (self.instance.inputs(self.code), &*self.turn);
+        match filter.contained(|rows| rows.rows(&inputs.scope(turn.world, turn.partition).on(event))) {
+            None => self.arrive(port, slice::from_ref(event), &[]),
+            Some(rows) if rows.is_empty() => {}
+            // The same nested row may come again in another event.
+            Some(rows) => self.arrive(port, &rows.iter().map(Row::duplicate).collect::<Vec<_>>(), &[]),
+        }
+    }
+
+    fn hear_in_pattern(&mut self, port: usize, listeners: &[Candidate], views: &[Row]) {
+        self.step_pattern(port, |run| run.hear_all(listeners, views));
+    }
+
+    #[inline(always)]
+    fn step_pattern(&mut self, port: usize, act: impl FnOnce(&mut Run)) {
+        let mut matches = self.turn.services.pool.changes();
+        self.code.sources[port].with_pattern(
+            &mut self.instance.sources[port],
+            port as u32,
+            self.turn,
+            &mut matches.inserted,
+            act,
+        );
+        self.arrive_each(port, &mut matches.inserted);
+        self.turn.services.pool.give_back(matches);
+    }
+
+    fn arrive_each(&mut self, port: usize, matches: &mut [Row]) {
+        let is_kept = !self.code.sources[port].is_transparent() || self.code.sources.len() > 1;
+        for row in matches {
+            // A match that sets no tag is the row that its pattern started from, every time.
+            if is_kept && !row.is_unique() {
+                *row = row.duplicate();
+            }
+            self.arrive(port, slice::from_ref(row), &[]);
+        }
+    }
+
+    /// These timers of the instance are due.
+    pub fn wake_all(&mut self, timers: &[Due]) {
+        for timer in timers {
+            if self.turn.services.timers.claim(timer) {
+                self.wake(timer.target.port, timer.target.node);
+            }
+        }
+        self.settle();
+    }
+
+    #[inline]
+    fn wake(&mut self, port: u32, node: u32) {
+        match (port, node, &self.code.body) {
+            (RATE_PORT, ..) => self.selecting(|select| select.rated(|rated| rated.wake())),
+            (STORE_PORT, _, BodyCode::Store(store, _)) => self.turn.expire_window(*store),
+            (_, WINDOW_NODE, _) => self.expire(port as usize),
+            _ => self.step_pattern(port as usize, |run| run.wake(node)),
+        }
+    }
+
+    fn expire(&mut self, port: usize) {
+        self.instance.sources[port].timer_spent();
+        loop {
+            let (scope, mut step) =
+                (Scope::new(self.turn.world, self.turn.partition), self.turn.services.pool.changes());
+            let was_due = self.code.sources[port].expire(&mut self.instance.sources[port], &scope, &mut step);
+            self.pass_on(port, step);
+            if !was_due {
+                return self.instance.sources[port].follow_deadline(port as u32, self.turn);
+            }
+        }
+    }
+
+    /// The named window that the port selects from has changed.
+    pub fn consume(&mut self, port: u32, changes: &Changes) {
+        let Some(origin) = self.code.sources[port as usize].store() else { return };
+        if origin.passes_all() {
+            return self.arrive(port as usize, &changes.inserted, &changes.removed);
+        }
+        let scope = self.instance.inputs(self.code).scope(self.turn.world, self.turn.partition);
+        let mut step = self.turn.services.pool.changes();
+        origin.pass(&changes.inserted, &scope, &mut step.inserted);
+        origin.pass(&changes.removed, &scope, &mut step.removed);
+        if step.any() {
+            self.arrive(port as usize, &step.inserted, &step.removed);
+        }
+        self.turn.services.pool.give_back(step);
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, port: usize, inserted: &[Row], removed: &[Row]) {
+        let source = &self.code.sources[port];
+        if source.is_transparent() {
+            return self.deliver(port, inserted, removed);
+        }
+        let (state, mut step) = (&mut self.instance.sources[port], self.turn.services.pool.changes());
+        source.admit(state, inserted, removed, &Scope::new(self.turn.world, self.turn.partition), &mut step);
+        state.follow_deadline(port as u32, self.turn);
+        self.pass_on(port, step);
+    }
+
+    #[inline]
+    fn pass_on(&mut self, port: usize, step: Box<Changes>) {
+        if step.any() {
+            self.deliver(port, &step.inserted, &step.removed);
+        }
+        self.turn.services.pool.give_back(step);
+    }
+
+    fn deliver(&mut self, port: usize, inserted: &[Row], removed: &[Row]) {
+        let Some(source) = port.checked_sub(self.code.subqueries.len()) else {
+            let scope = Scope { sources: &self.instance.sources, ..Scope::new(self.turn.world, self.turn.partition) };
+            return self.code.subqueries[port].update(&mut self.instance.subqueries[port], inserted, removed, &scope);
+        };
+        match &self.code.body {
+            BodyCode::On(action) => {
+                inserted.iter().for_each(|trigger| action.act(trigger, self.instance.inputs(self.code), self.turn))
+            }
+            BodyCode::Store(store, _) => self.turn.update_window(*store, inserted, &[]),
+            _ => self.selecting(|select| select.receive(source, inserted, removed)),
+        }
+    }
+
+    /// Does nothing unless the statement is a select.
+    #[inline(always)]
+    pub(super) fn selecting(&mut self, act: impl FnOnce(&mut Selecting)) {
+        let Instance { sources, subqueries, select } = self.instance;
+        if let (BodyCode::Select(code), Some(state)) = (&self.code.body, select) {
+            act(&mut Selecting {
+                code,
+                state,
+                inputs: Inputs { codes: &self.code.sources, sources, subqueries },
+                turn: self.turn,
+            });
+        }
+    }
+
+    /// Every port has had the event or the instant.
+    #[inline(always)]
+    pub fn settle(&mut self) {
+        if matches!(&self.code.body, BodyCode::Select(select) if select.is_join()) {
+            self.selecting(|select| select.settle());
+        }
+        if self.code.has_priors && self.instance.select.as_ref().is_none_or(|select| !select.holds_back()) {
+            self.instance.sources.iter_mut().for_each(|source| source.forget_departed());
+        }
+    }
+
+    /// A variable that one of its windows or its output condition reads has changed.
+    pub fn reconsider(&mut self) {
+        for (port, source) in (0..).zip(&mut self.instance.sources) {
+            source.reconsider(self.turn.world.now);
+            source.follow_deadline(port, self.turn);
+        }
+        if let BodyCode::Store(store, _) = self.code.body {
+            self.turn.change_window(store, |window, scope, _| window.reconsider(scope.world.now));
+        }
+        self.selecting(|select| select.rated(|rated| rated.reconsider()));
+    }
+
+    /// `update istream`: the event as it is to be, or `None` if the statement does not apply to it.
+    pub fn rewrite(&mut self, event: &Row) -> Option<Row> {
+        let (BodyCode::Rewrite { condition, assignments, .. }, inputs) =
+            (&self.code.body, self.instance.inputs(self.code))
+        else {
+            return None;
+        };
+        condition.holds(&inputs.scope(self.turn.world, self.turn.partition).on(event)).then_some(())?;
+        let rewritten =
+            assignments.apply(Some(event), inputs, self.turn, |scope, _, value| value.eval(&scope.on(event)))?;
+        self.turn.output(slice::from_ref(&rewritten), slice::from_ref(event));
+        Some(rewritten)
+    }
+
+    /// Runs a fire-and-forget change.
+    pub fn act_once(&mut self) {
+        if let BodyCode::On(action) = &self.code.body {
+            action.act(
+                &Row::nulls(ensue_model::Schema::anonymous(Vec::new())),
+                self.instance.inputs(self.code),
+                self.turn,
+            );
+        }
+    }
+}

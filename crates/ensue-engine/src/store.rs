@@ -1,0 +1,363 @@
+//! Named windows and tables: rows that many statements search and change.
+
+mod table;
+
+use std::sync::Arc;
+
+use ensue_model::plan::{self, Expr, NamedWindow};
+use ensue_model::{Row, Schema, Value};
+pub(crate) use table::IntoTableCode;
+use table::{TableCode, TableState};
+
+use crate::agenda::{Job, Urgency};
+use crate::aggregate::Accumulator;
+use crate::expr::{Compiled, Compiler, Condition, Frame, Scope};
+use crate::pool::Changes;
+use crate::row_set::{IndexCode, IndexCodes, Lookup, RowSet};
+use crate::snapshot::{Loaded, Reader, Writer};
+use crate::source::WINDOW_NODE;
+use crate::timers::TimerId;
+use crate::window::{Admission, Window, WindowCode};
+use crate::world::{PerPartition, World};
+use crate::{StatementId, Target, Turn};
+
+/// The port of a named window's timer.
+pub(crate) const STORE_PORT: u32 = u32::MAX - 1;
+
+pub(crate) struct Store {
+    pub schema: Schema,
+    /// The statement that created it, and outputs a named window's changes.
+    statement: StatementId,
+    kind: Kind,
+    indexes: IndexCodes,
+    /// The indexes that allow no two rows the same keys, by the statement that made each.
+    pub unique: Vec<(StatementId, (usize, Arc<IndexCode>))>,
+    /// The statements and ports that hear of a named window's changes, in the order they are told.
+    pub consumers: Vec<(StatementId, u32)>,
+    parts: PerPartition<Box<Part>>,
+}
+
+enum Kind {
+    Window(WindowCode),
+    Table(TableCode),
+}
+
+struct Part {
+    rows: RowSet,
+    holder: Holder,
+}
+
+enum Holder {
+    Window(Box<dyn Window>, Option<TimerId>),
+    Table(TableState),
+}
+
+/// A change of one row: an insertion, a deletion, or with both an update.
+#[derive(Default)]
+pub(crate) struct Edit {
+    pub old: Option<Row>,
+    pub new: Option<Row>,
+    /// The slots of a table's aggregates that are emptied.
+    pub resets: Vec<usize>,
+}
+
+impl Store {
+    pub fn window(plan: &NamedWindow, statement: StatementId, compiler: &mut Compiler) -> Compiled<Self> {
+        Ok(Self::new(plan.schema, statement, Kind::Window(WindowCode::new(&plan.window, compiler)?), compiler))
+    }
+
+    pub fn table(plan: &plan::Table, statement: StatementId, compiler: &mut Compiler) -> Compiled<Self> {
+        let mut store = Self::new(plan.schema, statement, Kind::Table(TableCode::new(plan, compiler)?), compiler);
+        store.indexes.volatile = plan.aggregates.iter().map(|aggregate| aggregate.slot).collect();
+        Ok(store)
+    }
+
+    fn new(schema: Schema, statement: StatementId, kind: Kind, compiler: &Compiler) -> Self {
+        let parts = PerPartition::new(compiler.context.is_some());
+        Self {
+            schema,
+            statement,
+            kind,
+            indexes: IndexCodes::default(),
+            unique: Vec::new(),
+            consumers: Vec::new(),
+            parts,
+        }
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.kind, Kind::Table(_))
+    }
+
+    pub fn is_in_context(&self) -> bool {
+        self.parts.in_context
+    }
+
+    pub fn creator(&self) -> StatementId {
+        self.statement
+    }
+
+    fn blank(&self, scope: &Scope) -> Box<Part> {
+        let holder = match &self.kind {
+            Kind::Window(code) => Holder::Window(code.start(scope), None),
+            Kind::Table(_) => Holder::Table(TableState::default()),
+        };
+        Box::new(Part { rows: RowSet::default(), holder })
+    }
+
+    fn as_table(&self, partition: u32) -> Option<(&TableCode, &TableState)> {
+        match (&self.kind, &self.parts.get(partition)?.holder) {
+            (Kind::Table(code), Holder::Table(state)) => Some((code, state)),
+            _ => None,
+        }
+    }
+
+    pub fn rows(&self, scope: &Scope) -> Vec<Row> {
+        let mut rows = Vec::new();
+        match self.parts.get(scope.partition).map(|part| &part.holder) {
+            Some(Holder::Window(window, _)) => window.rows(&mut rows),
+            _ => rows.extend(
+                self.as_table(scope.partition).into_iter().flat_map(|(code, state)| code.rows(state, scope.world)),
+            ),
+        }
+        rows
+    }
+
+    pub fn table_row(&self, key: &[Value], scope: &Scope) -> Option<Row> {
+        let (code, state) = self.as_table(scope.partition)?;
+        code.row(state, key, scope.world)
+    }
+
+    pub fn accumulator(&self, key: &[Value], slot: usize, partition: u32) -> Option<&Accumulator> {
+        let (code, state) = self.as_table(partition)?;
+        code.accumulator(state, key, slot)
+    }
+
+    pub fn accumulator_or_empty(&self, key: &[Value], slot: usize, partition: u32) -> Option<&Accumulator> {
+        self.accumulator(key, slot, partition).or_else(|| self.as_table(partition)?.0.empty_accumulator(slot))
+    }
+
+    /// As [`Lookup::each_candidate`].
+    pub fn each_candidate(&self, lookup: &Lookup, frame: &Frame, mut visit: impl FnMut(Row) -> bool) {
+        let Some(part) = self.parts.get(frame.scope.partition) else { return };
+        let table = self.as_table(frame.scope.partition);
+        lookup.each_candidate(&part.rows, frame, |row| {
+            visit(
+                table.map_or_else(|| row.clone(), |(code, state)| code.with_aggregates(state, row, frame.scope.world)),
+            )
+        });
+    }
+
+    /// Visits the rows that meet a condition whose frames beyond the row's are `outer`, until `visit` says to stop.
+    pub fn search(&self, lookup: &Lookup, outer: &Frame, mut visit: impl FnMut(Row) -> bool) {
+        self.each_candidate(lookup, &outer.push_slots(&[]), |row| {
+            !lookup.residual.holds(&outer.push(&row)) || visit(row)
+        });
+    }
+
+    fn is_duplicate(&self, rows: &RowSet, row: &Row, scope: &Scope) -> bool {
+        let is_duplicate = self
+            .unique
+            .iter()
+            .any(|(_, index)| rows.twin_of(row, index, scope).is_some_and(|twin| twin.identity() != row.identity()));
+        if is_duplicate {
+            scope
+                .world
+                .faults
+                .raise::<()>(format!("a unique index of `{}` already has a row with these keys", self.schema.name));
+        }
+        is_duplicate
+    }
+
+    pub fn save(&self, partition: u32, to: &mut Writer) {
+        let Some(part) = self.parts.get(partition) else { return };
+        part.rows.save(to);
+        match &part.holder {
+            Holder::Window(window, _) => window.save(to),
+            Holder::Table(state) => state.save(to),
+        }
+    }
+}
+
+/// Lends out one partition's rows, so that they can be changed while expressions read the rest of the world.
+fn with_part<R>(
+    world: &mut World,
+    store: usize,
+    partition: u32,
+    change: impl FnOnce(&Store, &mut Part, &Scope) -> R,
+) -> Option<R> {
+    let mut part = world.stores[store].parts.take(partition)?;
+    let result = change(&world.stores[store], &mut part, &Scope::new(world, partition));
+    world.stores[store].parts.put(partition, part);
+    Some(result)
+}
+
+impl World {
+    /// Brings a store's indexes in line with the statements that are deployed.
+    pub fn reindex(&mut self, store: usize) {
+        self.stores[store].indexes.drop_unused();
+        for partition in self.stores[store].parts.partitions() {
+            with_part(self, store, partition, |store, part, scope| part.rows.reindex(&store.indexes, scope));
+        }
+    }
+}
+
+impl Turn<'_> {
+    pub fn open_store(&mut self, store: usize) {
+        let part = self.world.stores[store].blank(&Scope::new(self.world, self.partition));
+        self.world.stores[store].parts.put(self.partition, part);
+        self.change_window(store, |_, _, _| {});
+    }
+
+    pub fn close_store(&mut self, store: usize) {
+        if let Some(Holder::Window(_, Some(timer))) =
+            self.world.stores[store].parts.take(self.partition).map(|part| part.holder)
+        {
+            self.services.timers.cancel(timer);
+        }
+    }
+
+    pub fn load_store(&mut self, store: usize, from: &mut Reader) -> Loaded {
+        let (code, scope) = (&self.world.stores[store], Scope::new(self.world, self.partition));
+        let rows = RowSet::load(from, &code.indexes, &scope)?;
+        let holder = match &code.kind {
+            Kind::Window(code) => Holder::Window(code.load(from, &scope)?, None),
+            Kind::Table(code) => Holder::Table(code.load(from)?),
+        };
+        self.world.stores[store].parts.put(self.partition, Box::new(Part { rows, holder }));
+        self.change_window(store, |_, _, _| {});
+        Ok(())
+    }
+
+    /// Faults if rows that are already in the store break one of its unique indexes.
+    pub fn check_unique(&mut self, store: usize) {
+        with_part(self.world, store, self.partition, |store, part, scope| {
+            part.rows.rows().any(|row| store.is_duplicate(&part.rows, row, scope))
+        });
+    }
+
+    pub fn edit_store(&mut self, store: usize, edits: &[Edit]) {
+        if self.world.stores[store].is_table() {
+            with_part(self.world, store, self.partition, |store, part, scope| {
+                edits.iter().for_each(|edit| table::edit(store, part, edit, scope))
+            });
+            return;
+        }
+        let mut step = self.services.pool.changes();
+        step.inserted.extend(edits.iter().filter_map(|edit| edit.new.clone()));
+        step.removed.extend(edits.iter().filter_map(|edit| edit.old.clone()));
+        self.update_window(store, &step.inserted, &step.removed);
+        self.services.pool.give_back(step);
+    }
+
+    pub fn update_window(&mut self, store: usize, inserted: &[Row], removed: &[Row]) {
+        with_part(self.world, store, self.partition, |store, part, scope| {
+            // What can be searched of a batch window is the batch being gathered, which its steps do not show.
+            if matches!(&store.kind, Kind::Window(code) if code.admission == Admission::InBatches) {
+                removed.iter().for_each(|row| _ = part.rows.remove(row, &store.indexes, scope));
+                inserted.iter().for_each(|row| part.rows.insert(row, &store.indexes, scope));
+            }
+        });
+        self.change_window(store, |window, scope, out| window.update(inserted, removed, scope, out));
+    }
+
+    /// The named window's timer has fired.
+    pub fn expire_window(&mut self, store: usize) {
+        if let Some(Holder::Window(_, timer)) =
+            self.world.stores[store].parts.get_mut(self.partition).map(|part| &mut part.holder)
+        {
+            *timer = None;
+        }
+        let mut is_due = true;
+        while is_due {
+            is_due = false;
+            self.change_window(store, |window, scope, out| {
+                is_due = window.deadline().is_some_and(|deadline| deadline <= scope.world.now);
+                if is_due {
+                    window.expire(scope, out);
+                }
+            });
+        }
+    }
+
+    /// Lets a named window take a step, and tells its indexes, its subscribers and its consumers.
+    pub fn change_window(&mut self, store: usize, change: impl FnOnce(&mut dyn Window, &Scope, &mut Changes)) {
+        let (mut out, timers) = (self.services.pool.changes(), &mut self.services.timers);
+        let partition = if self.world.stores[store].is_in_context() { self.partition } else { 0 };
+        with_part(self.world, store, partition, |store, part, scope| {
+            let (Kind::Window(code), Holder::Window(window, timer)) = (&store.kind, &mut part.holder) else { return };
+            change(&mut **window, scope, &mut out);
+            store.index_step(&mut part.rows, &mut **window, code.admission, &mut out, scope);
+            timers.keep(
+                timer,
+                window.deadline(),
+                Target { statement: store.statement, partition, port: STORE_PORT, node: WINDOW_NODE },
+            );
+        });
+        let Store { statement, ref consumers, .. } = self.world.stores[store];
+        if !out.inserted.is_empty() || !out.removed.is_empty() {
+            self.sink.rows(statement, self.world.now, &out.inserted, &out.removed);
+        }
+        if out.any() && !consumers.is_empty() {
+            let by = Some(self.statement).filter(|&by| by != statement);
+            self.services.agenda.push(Job::StoreChanged { store, partition, changes: out }, Urgency::Consumers, by);
+        } else {
+            self.services.pool.give_back(out);
+        }
+    }
+}
+
+impl Store {
+    fn index_step(
+        &self,
+        rows: &mut RowSet,
+        window: &mut dyn Window,
+        admission: Admission,
+        step: &mut Changes,
+        scope: &Scope,
+    ) {
+        if admission == Admission::InBatches {
+            return step.inserted.iter().for_each(|row| _ = rows.remove(row, &self.indexes, scope));
+        }
+        let mut passing = Vec::new();
+        for row in &step.removed {
+            passing.extend((!rows.remove(row, &self.indexes, scope)).then(|| row.identity()));
+        }
+        step.inserted.retain(|row| {
+            if passing.contains(&row.identity()) {
+                return true;
+            }
+            let is_refused = self.is_duplicate(rows, row, scope);
+            if is_refused {
+                window.remove(row, scope);
+            } else {
+                rows.insert(row, &self.indexes, scope);
+            }
+            !is_refused
+        });
+    }
+}
+
+impl Compiler<'_> {
+    pub fn with_store_indexes<T>(&mut self, store: usize, compile: impl FnOnce(&mut IndexCodes, &mut Self) -> T) -> T {
+        let mut indexes = std::mem::take(&mut self.world.stores[store].indexes);
+        let compiled = compile(&mut indexes, self);
+        self.world.stores[store].indexes = indexes;
+        self.stores_searched.push(store);
+        compiled
+    }
+
+    /// For a condition whose frame 0 is the stored row.
+    pub fn store_lookup(&mut self, store: usize, conjuncts: Vec<&Expr>) -> Compiled<Lookup> {
+        self.with_store_indexes(store, |indexes, compiler| Lookup::of_rows(conjuncts, indexes, compiler))
+    }
+
+    /// A consumer's filter. In a context that partitions a store from outside it, each partition takes only its own rows.
+    pub fn store_condition(&mut self, store: usize, condition: Option<&Expr>) -> Compiled<Condition> {
+        let store = &self.world.stores[store];
+        let (keys, mut conditions) =
+            if store.is_in_context() { Default::default() } else { self.restrictions_on(store.schema) };
+        conditions.extend(keys.into_iter().map(crate::sargs::Equality::into_condition).chain(condition.cloned()));
+        self.condition(Expr::all(conditions).as_ref())
+    }
+}

@@ -1,0 +1,180 @@
+//! Tables: a row for each primary key, with plain columns and aggregates.
+//!
+//! The stored row has nulls where the aggregates are, so aggregating into a table neither replaces a row nor touches an
+//! index. Their values are filled in when the row is read.
+
+use ensue_model::plan::{IntoTable, Projection, Table};
+use ensue_model::{Row, Schema, Value};
+
+use super::{Edit, Holder, Kind, Part, Store, with_part};
+use crate::Turn;
+use crate::aggregate::{Accumulator, Accumulators, AggregateCode};
+use crate::collections::Keyed;
+use crate::expr::{Compiled, Compiler, Frame, KeyBuffer, KeyCode, Scope};
+use crate::snapshot::{Loaded, Reader, Writer};
+use crate::statement::Inputs;
+use crate::world::World;
+
+pub(super) struct TableCode {
+    schema: Schema,
+    primary_key: Box<[usize]>,
+    /// The slot of each aggregate.
+    slots: Box<[usize]>,
+    aggregates: Box<[AggregateCode]>,
+    empty: Accumulators,
+}
+
+#[derive(Default)]
+pub(super) struct TableState {
+    rows: Keyed<(Row, Accumulators)>,
+}
+
+impl TableCode {
+    pub fn new(table: &Table, compiler: &mut Compiler) -> Compiled<Self> {
+        let aggregates = AggregateCode::all(table.aggregates.iter().map(|column| &column.aggregate), compiler)?;
+        Ok(Self {
+            schema: table.schema,
+            primary_key: table.primary_key.clone().into(),
+            slots: table.aggregates.iter().map(|column| column.slot).collect(),
+            empty: AggregateCode::start_all(&aggregates),
+            aggregates,
+        })
+    }
+
+    fn key_of(&self, row: &Row) -> KeyBuffer {
+        self.primary_key.iter().map(|&slot| row.values()[slot].clone()).collect()
+    }
+
+    fn position(&self, slot: usize) -> Option<usize> {
+        self.slots.iter().position(|&known| known == slot)
+    }
+
+    fn filled(&self, (row, accumulators): &(Row, Accumulators), world: &World) -> Row {
+        if accumulators.is_empty() {
+            return row.clone();
+        }
+        let mut filled = row.duplicate();
+        filled.refill(self.schema, |values| {
+            self.slots
+                .iter()
+                .zip(accumulators)
+                .for_each(|(&slot, accumulator)| values[slot] = accumulator.value(world));
+        });
+        filled
+    }
+
+    pub fn rows(&self, state: &TableState, world: &World) -> Vec<Row> {
+        state.rows.iter().map(|(_, entry)| self.filled(entry, world)).collect()
+    }
+
+    pub fn row(&self, state: &TableState, key: &[Value], world: &World) -> Option<Row> {
+        state.rows.get(key).map(|entry| self.filled(entry, world))
+    }
+
+    pub fn with_aggregates(&self, state: &TableState, stored: &Row, world: &World) -> Row {
+        let filled = (!self.slots.is_empty()).then(|| self.row(state, &self.key_of(stored), world));
+        filled.flatten().unwrap_or_else(|| stored.clone())
+    }
+
+    pub fn accumulator<'a>(&self, state: &'a TableState, key: &[Value], slot: usize) -> Option<&'a Accumulator> {
+        state.rows.get(key)?.1.get(self.position(slot)?)
+    }
+
+    pub fn empty_accumulator(&self, slot: usize) -> Option<&Accumulator> {
+        self.empty.get(self.position(slot)?)
+    }
+
+    pub fn load(&self, from: &mut Reader) -> Loaded<TableState> {
+        let entry = |from: &mut Reader| {
+            let (row, mut accumulators) = (from.get()?, AggregateCode::start_all(&self.aggregates));
+            Accumulator::load_all(&mut accumulators, from).map(|()| (row, accumulators))
+        };
+        Ok(TableState { rows: Keyed::load_with(from, entry)? })
+    }
+}
+
+impl TableState {
+    pub fn save(&self, to: &mut Writer) {
+        self.rows.save_with(to, |(row, accumulators), to| {
+            to.put(row);
+            Accumulator::save_all(accumulators, to);
+        });
+    }
+}
+
+/// An edit that would give two rows the same primary or unique key is a fault, and changes nothing.
+pub(super) fn edit(store: &Store, part: &mut Part, edit: &Edit, scope: &Scope) {
+    let (Kind::Table(code), Holder::Table(state)) = (&store.kind, &mut part.holder) else { return };
+    let old = edit.old.as_ref().and_then(|old| state.rows.find(&code.key_of(old)));
+    old.iter().for_each(|&id| _ = part.rows.remove(&state.rows[id].0, &store.indexes, scope));
+    let Some(new) = &edit.new else { return _ = old.map(|id| state.rows.remove(id)) };
+
+    let key = code.key_of(new);
+    let taken = state.rows.find(&key);
+    if taken.is_some() && taken != old {
+        scope
+            .world
+            .faults
+            .raise::<()>(format!("the table `{}` already has a row with this primary key", code.schema.name));
+    }
+    if (taken.is_some() && taken != old) || store.is_duplicate(&part.rows, new, scope) {
+        return old.iter().for_each(|&id| part.rows.insert(&state.rows[id].0, &store.indexes, scope));
+    }
+    let moved = old.filter(|_| taken.is_none()).map(|id| state.rows.remove(id).1);
+    let (row, accumulators) =
+        state.rows.entry(&key, || (new.clone(), moved.unwrap_or_else(|| AggregateCode::start_all(&code.aggregates))));
+    *row = new.duplicate();
+    for position in edit.resets.iter().filter_map(|&slot| code.position(slot)) {
+        accumulators[position] = code.aggregates[position].start();
+    }
+    part.rows.insert(row, &store.indexes, scope);
+}
+
+/// `into table`: a select's aggregates, kept in a table.
+pub(crate) struct IntoTableCode {
+    store: usize,
+    keys: KeyCode,
+    /// Each with its slot in the table.
+    aggregates: Box<[(AggregateCode, usize)]>,
+}
+
+impl IntoTableCode {
+    pub fn new(into: &IntoTable, projection: &Projection, compiler: &mut Compiler) -> Compiled<Self> {
+        let mut aggregates: Vec<_> =
+            AggregateCode::all(&projection.aggregates, compiler)?.into_iter().zip(into.slots.iter().copied()).collect();
+        // A column that the select reads twice is still fed once.
+        aggregates.sort_by_key(|(_, slot)| *slot);
+        aggregates.dedup_by_key(|(_, slot)| *slot);
+        Ok(Self {
+            store: compiler.world.store_named(&into.table)?,
+            keys: compiler.keys(projection.grouping.iter().flat_map(|grouping| &grouping.keys))?,
+            aggregates: aggregates.into(),
+        })
+    }
+
+    pub fn apply(&self, inserted: &[Row], removed: &[Row], inputs: Inputs, turn: &mut Turn) {
+        for (row, entering) in inserted.iter().map(|row| (row, true)).chain(removed.iter().map(|row| (row, false))) {
+            let scope = inputs.scope(turn.world, turn.partition);
+            let frame = Frame { inserting: entering, ..scope.on(row) };
+            let key = self.keys.owned(&frame);
+            let arguments: smallvec::SmallVec<[_; 2]> =
+                self.aggregates.iter().map(|(code, _)| code.arguments(&frame)).collect();
+            with_part(turn.world, self.store, turn.partition, |store, part, scope| {
+                let (Kind::Table(code), Holder::Table(state)) = (&store.kind, &mut part.holder) else { return };
+                let (_, accumulators) = state.rows.entry(&key, || {
+                    let mut row = Row::nulls(code.schema);
+                    row.refill(code.schema, |values| {
+                        code.primary_key.iter().zip(&key).for_each(|(&slot, part)| values[slot] = part.clone())
+                    });
+                    part.rows.insert(&row, &store.indexes, scope);
+                    (row, AggregateCode::start_all(&code.aggregates))
+                });
+                for ((_, slot), arguments) in self.aggregates.iter().zip(&arguments) {
+                    if let (Some(position), Some(arguments)) = (code.position(*slot), arguments) {
+                        accumulators[position].update(arguments, entering, scope.world);
+                    }
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Data windows: each decides which of a stream's events are held, and reports the rows that enter and leave.
+//!
+//! A window sets no timers. It names its next [deadline](Window::deadline), and its owner calls it back then, so windows
+//! nest freely and a restore has no timers to find. A new kind is one type and one arm of [`WindowCode::new`].
+
+mod batch;
+mod combined;
+mod derived;
+mod expression;
+mod grouped;
+mod recognize;
+mod sliding;
+mod sorted;
+mod unique;
+
+use ensue_model::plan::Window as Plan;
+use ensue_model::{Row, Time, Value};
+
+pub(crate) use self::recognize::recognize;
+use crate::expr::{Code, Compiled, Compiler, Frame, Scope};
+use crate::pool::Changes;
+use crate::snapshot::{Loaded, Reader, Writer};
+
+pub(crate) trait Window: Send {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes);
+
+    /// Takes out a row that something else has removed, and says whether it had been reported as inserted.
+    fn remove(&mut self, row: &Row, scope: &Scope) -> bool;
+
+    /// One step of the stream that feeds the window.
+    fn update(&mut self, inserted: &[Row], removed: &[Row], scope: &Scope, out: &mut Changes) {
+        out.removed.extend(removed.iter().filter(|row| self.remove(row, scope)).cloned());
+        inserted.iter().for_each(|row| self.insert(row, scope, out));
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        None
+    }
+
+    /// One step, called for as long as the deadline has come.
+    fn expire(&mut self, _: &Scope, _: &mut Changes) {}
+
+    /// A variable that the window may read has changed.
+    fn reconsider(&mut self, _now: Time) {}
+
+    /// Whether a new window would behave the same from here on.
+    fn is_as_new(&self) -> bool {
+        false
+    }
+
+    /// Appends the rows that it holds.
+    fn rows(&self, rows: &mut Vec<Row>);
+
+    fn neighbour(&self, _of: &Row, _: Pick, _: &Scope) -> Value {
+        Value::Null
+    }
+
+    fn save(&self, to: &mut Writer);
+    fn load(&mut self, from: &mut Reader, scope: &Scope) -> Loaded;
+}
+
+/// Which neighbours of a row `prev` and its kin want.
+#[derive(Clone, Copy)]
+pub(crate) enum Pick {
+    Previous(usize),
+    FromTail(usize),
+    All,
+    Count,
+}
+
+/// When a window reports an event as inserted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Admission {
+    AtOnce,
+    /// At once or never.
+    Selective,
+    InBatches,
+}
+
+type Make = dyn Fn(&Frame) -> Box<dyn Window> + Send + Sync;
+
+pub(crate) struct WindowCode {
+    make: Box<Make>,
+    pub admission: Admission,
+}
+
+impl WindowCode {
+    pub fn new(plan: &Plan, compiler: &mut Compiler) -> Compiled<Self> {
+        match plan {
+            Plan::KeepAll => Ok(sliding::length(Code::Constant(Some(i64::MAX)))),
+            Plan::Length(size) => Ok(sliding::length(compiler.int(size)?)),
+            Plan::Time(period) => Ok(sliding::time(compiler.period(period)?, None)),
+            Plan::ExternallyTimed { timestamp, period } => {
+                Ok(sliding::time(compiler.span(period)?, Some(compiler.int(timestamp)?)))
+            }
+            Plan::TimeAccumulate(period) => Ok(sliding::accumulate(compiler.period(period)?)),
+            Plan::FirstLength(size) => Ok(sliding::first(Some(compiler.int(size)?), None)),
+            Plan::FirstTime(period) => Ok(sliding::first(None, Some(compiler.period(period)?))),
+            Plan::LengthBatch(size) => Ok(batch::length(compiler.int(size)?)),
+            Plan::TimeBatch { period, size, reference, options } => {
+                batch::time(period, size.as_ref(), reference.as_ref(), *options, compiler)
+            }
+            Plan::ExternallyTimedBatch { timestamp, period, reference } => {
+                batch::external(timestamp, period, reference.as_ref(), compiler)
+            }
+            Plan::Unique(keys) => Ok(unique::unique(compiler.keys(keys)?, false)),
+            Plan::FirstUnique(keys) => Ok(unique::unique(compiler.keys(keys)?, true)),
+            Plan::Sort { size, order } => Ok(sorted::top(compiler.int(size)?, compiler.order(order)?, None)),
+            Plan::Rank { unique, size, order } => {
+                Ok(sorted::top(compiler.int(size)?, compiler.order(order)?, Some(compiler.keys(unique)?)))
+            }
+            Plan::TimeOrder { timestamp, period } => sorted::time_order(timestamp, period.as_ref(), compiler),
+            Plan::Expression { holds, aggregates } => expression::expression(holds, aggregates, None, compiler),
+            Plan::ExpressionBatch { releases, aggregates, includes_trigger } => {
+                expression::expression(releases, aggregates, Some(*includes_trigger), compiler)
+            }
+            Plan::Grouped { keys, each, reclaim_after } => {
+                Ok(grouped::grouped(compiler.keys(keys)?, Self::new(each, compiler)?, *reclaim_after))
+            }
+            Plan::Intersection(parts) => Self::all(parts, compiler).map(combined::intersection),
+            Plan::Union(parts) => Self::all(parts, compiler).map(combined::union),
+            Plan::Derived { over, aggregates, row } => derived::derived(over.as_deref(), aggregates, row, compiler),
+        }
+    }
+
+    fn all(plans: &[Plan], compiler: &mut Compiler) -> Compiled<Vec<Self>> {
+        plans.iter().map(|plan| Self::new(plan, compiler)).collect()
+    }
+
+    fn of<W: Window + 'static>(admission: Admission, make: impl Fn(&Frame) -> W + Send + Sync + 'static) -> Self {
+        Self { make: Box::new(move |frame| Box::new(make(frame))), admission }
+    }
+
+    pub fn start(&self, scope: &Scope) -> Box<dyn Window> {
+        (self.make)(&scope.frame())
+    }
+
+    pub fn load(&self, from: &mut Reader, scope: &Scope) -> Loaded<Box<dyn Window>> {
+        let mut window = self.start(scope);
+        window.load(from, scope).map(|()| window)
+    }
+}
+
+impl Pick {
+    /// From `count` rows, newest first, of which the one being evaluated is number `at`.
+    fn among<'a>(self, mut rows: impl DoubleEndedIterator<Item = &'a Row>, count: usize, at: usize) -> Value {
+        match self {
+            Self::Previous(distance) => rows.nth(at.saturating_add(distance)).cloned().into(),
+            Self::FromTail(distance) => rows.nth_back(distance).cloned().into(),
+            Self::All if count == 0 => Value::Null,
+            Self::All => rows.cloned().map(Value::Row).collect(),
+            Self::Count => (count as i64).into(),
+        }
+    }
+}
+
+/// A window's size. A bad one is a fault, and counts as 1.
+fn size_from(code: &Code<i64>, frame: &Frame) -> usize {
+    let size = code.eval(frame).and_then(|size| usize::try_from(size).ok()).filter(|&size| size > 0);
+    size.or_else(|| frame.fail("a window's size must be at least 1")).unwrap_or(1)
+}
+
+/// An event's own timestamp. Without one it is a fault, and the event has no place in the window.
+fn timestamp_from(code: &Code<i64>, row: &Row, scope: &Scope) -> Option<Time> {
+    let frame = scope.on(row);
+    code.eval(&frame).or_else(|| frame.fail("the window's timestamp is null"))
+}

@@ -1,0 +1,193 @@
+//! Windows that report each event as it comes and hold events in order of arrival.
+//!
+//! | time | input | `#length(2)` | `#time(3)` | `#time_accum(3)` | `#firstlength(2)` |
+//! | ---- | ----- | ------------ | ---------- | ---------------- | ----------------- |
+//! | 0    | a     | +a           | +a         | +a               | +a                |
+//! | 1    | b     | +b           | +b         | +b               | +b                |
+//! | 2    | c     | +c −a        | +c         | +c               |                   |
+//! | 3    |       |              | −a         |                  |                   |
+//! | 5    |       |              | −c (−b at 4) | −a −b −c       |                   |
+
+use std::sync::Arc;
+
+use ensue_model::{Row, Time, Value};
+
+use super::{Admission, Pick, Window, WindowCode, size_from, timestamp_from};
+use crate::collections::RowQueue;
+use crate::expr::{Code, PeriodCode, Scope};
+use crate::pool::Changes;
+use crate::snapshot::saved_fields;
+
+/// The methods that read a window's `rows` queue.
+macro_rules! in_arrival_order {
+    () => {
+        fn rows(&self, rows: &mut Vec<Row>) {
+            rows.extend(self.rows.rows().cloned());
+        }
+
+        fn neighbour(&self, _: &Row, pick: Pick, _: &Scope) -> Value {
+            pick.among(self.rows.rows().rev(), self.rows.len(), 0)
+        }
+    };
+}
+
+pub(super) fn length(size: Code<i64>) -> WindowCode {
+    WindowCode::of(Admission::AtOnce, move |frame| Length { size: size_from(&size, frame), rows: RowQueue::default() })
+}
+
+struct Length {
+    size: usize,
+    rows: RowQueue,
+}
+
+impl Window for Length {
+    fn insert(&mut self, row: &Row, _: &Scope, out: &mut Changes) {
+        if self.rows.len() >= self.size {
+            out.removed.extend(self.rows.pop().map(|(row, ())| row));
+        }
+        self.rows.push(row.clone(), ());
+        out.inserted.push(row.clone());
+    }
+
+    fn remove(&mut self, row: &Row, _: &Scope) -> bool {
+        self.rows.remove(row).is_some()
+    }
+
+    fn is_as_new(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    in_arrival_order!();
+    saved_fields!(size, rows; &Scope);
+}
+
+/// By the clock, or by the events' own `timestamp`.
+pub(super) fn time(period: PeriodCode, timestamp: Option<Code<i64>>) -> WindowCode {
+    let code = Arc::new((period, timestamp));
+    WindowCode::of(Admission::AtOnce, move |_| Timed { code: code.clone(), rows: RowQueue::default(), deadline: None })
+}
+
+struct Timed {
+    code: Arc<(PeriodCode, Option<Code<i64>>)>,
+    /// Each with the time it came.
+    rows: RowQueue<Time>,
+    deadline: Option<Time>,
+}
+
+impl Timed {
+    /// Gives the time at which the oldest remaining row will expire.
+    #[inline]
+    fn expire_until(&mut self, now: Time, scope: &Scope, out: &mut Changes) -> Option<Time> {
+        loop {
+            let expiry = self.code.0.after(self.rows.oldest()?.1, &scope.frame());
+            if expiry > now {
+                return Some(expiry);
+            }
+            out.removed.extend(self.rows.pop().map(|(row, _)| row));
+        }
+    }
+}
+
+impl Window for Timed {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+        let now = scope.world.now;
+        if let Some(timestamp) = &self.code.1 {
+            let Some(time) = timestamp_from(timestamp, row, scope) else { return };
+            self.rows.push(row.clone(), time);
+            self.expire_until(time, scope, out);
+        } else {
+            self.rows.push(row.clone(), now);
+            self.deadline = self.deadline.or_else(|| Some(self.code.0.after(now, &scope.frame())));
+        }
+        out.inserted.push(row.clone());
+    }
+
+    fn remove(&mut self, row: &Row, _: &Scope) -> bool {
+        let held = self.rows.remove(row).is_some();
+        self.deadline = self.deadline.filter(|_| !self.rows.is_empty());
+        held
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        self.deadline
+    }
+
+    fn expire(&mut self, scope: &Scope, out: &mut Changes) {
+        self.deadline = self.expire_until(scope.world.now, scope, out);
+    }
+
+    fn is_as_new(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    in_arrival_order!();
+    saved_fields!(rows, deadline; &Scope);
+}
+
+pub(super) fn accumulate(period: PeriodCode) -> WindowCode {
+    let period = Arc::new(period);
+    WindowCode::of(Admission::AtOnce, move |_| Accumulating { period: period.clone(), rows: RowQueue::default() })
+}
+
+struct Accumulating {
+    period: Arc<PeriodCode>,
+    /// Each with the time at which all leave if it stays the newest.
+    rows: RowQueue<Time>,
+}
+
+impl Window for Accumulating {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+        self.rows.push(row.clone(), self.period.after(scope.world.now, &scope.frame()));
+        out.inserted.push(row.clone());
+    }
+
+    fn remove(&mut self, row: &Row, _: &Scope) -> bool {
+        self.rows.remove(row).is_some()
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        self.rows.newest().map(|&(_, deadline)| deadline)
+    }
+
+    fn expire(&mut self, _: &Scope, out: &mut Changes) {
+        out.removed.extend(self.rows.drain());
+    }
+
+    fn is_as_new(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    in_arrival_order!();
+    saved_fields!(rows; &Scope);
+}
+
+/// Holds the first so many events, or those of the first period.
+pub(super) fn first(size: Option<Code<i64>>, period: Option<PeriodCode>) -> WindowCode {
+    WindowCode::of(Admission::Selective, move |frame| First {
+        size: size.as_ref().map_or(usize::MAX, |size| size_from(size, frame)),
+        closes: period.as_ref().map(|period| period.after(frame.now(), frame)),
+        rows: RowQueue::default(),
+    })
+}
+
+struct First {
+    size: usize,
+    closes: Option<Time>,
+    rows: RowQueue,
+}
+
+impl Window for First {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+        if self.rows.len() < self.size && self.closes.is_none_or(|closes| scope.world.now < closes) {
+            self.rows.push(row.clone(), ());
+            out.inserted.push(row.clone());
+        }
+    }
+
+    fn remove(&mut self, row: &Row, _: &Scope) -> bool {
+        self.rows.remove(row).is_some()
+    }
+
+    in_arrival_order!();
+    saved_fields!(size, closes, rows; &Scope);
+}

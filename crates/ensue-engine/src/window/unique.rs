@@ -1,0 +1,71 @@
+//! `#unique` holds the latest event for each key, and `#firstunique` the first.
+
+use std::sync::Arc;
+
+use ensue_model::Row;
+
+use super::{Admission, Window, WindowCode};
+use crate::collections::Keyed;
+use crate::expr::{KeyBuffer, KeyCode, Scope};
+use crate::pool::Changes;
+use crate::snapshot::saved_fields;
+
+/// One row for each key.
+#[derive(Default)]
+pub(super) struct RowsByKey {
+    rows: Keyed<Row>,
+}
+
+crate::snapshot::persist!(RowsByKey { rows });
+
+impl RowsByKey {
+    /// Holds the row if its key is free, and otherwise gives the row that has the key.
+    #[inline]
+    pub fn claim(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> Option<&mut Row> {
+        let mut buffer = KeyBuffer::new();
+        let held = self.rows.entry(keys.eval(&scope.on(row), &mut buffer), || row.clone());
+        (held.identity() != row.identity()).then_some(held)
+    }
+
+    pub fn remove(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> bool {
+        let mut buffer = KeyBuffer::new();
+        let found = self.rows.find(keys.eval(&scope.on(row), &mut buffer));
+        found.filter(|&id| self.rows[id].identity() == row.identity()).map(|id| self.rows.remove(id)).is_some()
+    }
+}
+
+pub(super) fn unique(keys: KeyCode, keeps_first: bool) -> WindowCode {
+    let (keys, admission) = (Arc::new(keys), if keeps_first { Admission::Selective } else { Admission::AtOnce });
+    WindowCode::of(admission, move |_| Unique { keys: keys.clone(), keeps_first, held: RowsByKey::default() })
+}
+
+struct Unique {
+    keys: Arc<KeyCode>,
+    keeps_first: bool,
+    held: RowsByKey,
+}
+
+impl Window for Unique {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+        match self.held.claim(row, &self.keys, scope) {
+            Some(_) if self.keeps_first => return,
+            Some(earlier) => out.removed.push(std::mem::replace(earlier, row.clone())),
+            None => {}
+        }
+        out.inserted.push(row.clone());
+    }
+
+    fn remove(&mut self, row: &Row, scope: &Scope) -> bool {
+        self.held.remove(row, &self.keys, scope)
+    }
+
+    fn is_as_new(&self) -> bool {
+        self.held.rows.is_empty()
+    }
+
+    fn rows(&self, rows: &mut Vec<Row>) {
+        rows.extend(self.held.rows.iter().map(|(_, row)| row.clone()));
+    }
+
+    saved_fields!(held; &Scope);
+}

@@ -1,0 +1,181 @@
+//! What expressions can read beyond their own statement: the clock, variables, stores and context partitions.
+
+use std::cell::{Cell, RefCell};
+
+use ensue_model::plan::Name;
+use ensue_model::{Calendar, Fault, Schema, Time, Value};
+use foldhash::HashMap;
+use slab::Slab;
+
+use crate::StatementId;
+use crate::context::Partitions;
+use crate::expr::{Compiled, Unsupported};
+use crate::store::Store;
+
+#[derive(Default)]
+pub(crate) struct World {
+    pub now: Time,
+    pub calendar: Calendar,
+    pub faults: Faults,
+    pub variables: Named<Variable>,
+    pub stores: Named<Store>,
+    pub contexts: Named<Partitions>,
+}
+
+/// The faults of the statement whose turn it is. An expression that fails notes why here and gives null; whatever would
+/// act on its result sees the count go up, and leaves that row alone.
+#[derive(Default)]
+pub(crate) struct Faults {
+    count: Cell<usize>,
+    first: RefCell<Option<Fault>>,
+}
+
+/// Declared objects, found by name when rules are compiled and by number when they run.
+pub(crate) struct Named<T> {
+    items: Slab<(Name, T)>,
+    numbers: HashMap<Name, usize>,
+}
+
+/// State that exists once, or once for each partition of a context.
+pub(crate) struct PerPartition<T> {
+    pub in_context: bool,
+    parts: Vec<Option<T>>,
+}
+
+pub(crate) struct Variable {
+    pub values: PerPartition<Value>,
+    pub statement: StatementId,
+    pub output: Option<Schema>,
+    /// The statements that must look again when it changes.
+    pub watchers: Vec<StatementId>,
+}
+
+impl World {
+    pub fn variable_named(&self, name: &Name) -> Compiled<usize> {
+        self.variables.number(name)
+    }
+
+    pub fn store_named(&self, name: &Name) -> Compiled<usize> {
+        self.stores.number(name)
+    }
+}
+
+impl Faults {
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count.get()
+    }
+
+    #[cold]
+    pub fn raise<T>(&self, cause: impl Into<String>) -> Option<T> {
+        self.check(Err(Fault::new(cause)))
+    }
+
+    pub fn check<T>(&self, result: Result<T, Fault>) -> Option<T> {
+        let note = |fault| {
+            self.count.set(self.count() + 1);
+            self.first.borrow_mut().get_or_insert(fault);
+        };
+        result.map_err(note).ok()
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> Option<Fault> {
+        if self.count() == 0 {
+            return None;
+        }
+        self.count.set(0);
+        self.first.take()
+    }
+}
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Self { items: Slab::new(), numbers: HashMap::default() }
+    }
+}
+
+impl<T> Named<T> {
+    pub fn number(&self, name: &Name) -> Compiled<usize> {
+        self.numbers.get(name).copied().ok_or_else(|| Unsupported(format!("`{name}` is not deployed")))
+    }
+
+    pub fn insert(&mut self, name: &Name, item: T) -> usize {
+        let number = self.items.insert((name.clone(), item));
+        self.numbers.insert(name.clone(), number);
+        number
+    }
+
+    pub fn remove(&mut self, number: usize) {
+        let (name, _) = self.items.remove(number);
+        self.numbers.remove(&name);
+    }
+
+    pub fn numbers(&self) -> Vec<usize> {
+        self.items.iter().map(|(number, _)| number).collect()
+    }
+}
+
+impl<T> std::ops::Index<usize> for Named<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, number: usize) -> &T {
+        &self.items[number].1
+    }
+}
+
+impl<T> std::ops::IndexMut<usize> for Named<T> {
+    #[inline]
+    fn index_mut(&mut self, number: usize) -> &mut T {
+        &mut self.items[number].1
+    }
+}
+
+impl<T> PerPartition<T> {
+    pub fn new(in_context: bool) -> Self {
+        Self { in_context, parts: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn position(&self, partition: u32) -> usize {
+        if self.in_context { partition as usize } else { 0 }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, partition: u32) -> Option<&T> {
+        self.parts.get(self.position(partition))?.as_ref()
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, partition: u32) -> Option<&mut T> {
+        let position = self.position(partition);
+        self.parts.get_mut(position)?.as_mut()
+    }
+
+    pub fn take(&mut self, partition: u32) -> Option<T> {
+        let position = self.position(partition);
+        self.parts.get_mut(position)?.take()
+    }
+
+    pub fn put(&mut self, partition: u32, part: T) -> &mut T {
+        let position = self.position(partition);
+        if self.parts.len() <= position {
+            self.parts.resize_with(position + 1, || None);
+        }
+        self.parts[position].insert(part)
+    }
+
+    /// In no meaningful order.
+    pub fn partitions(&self) -> Vec<u32> {
+        (0..).zip(&self.parts).filter(|(_, part)| part.is_some()).map(|(partition, _)| partition).collect()
+    }
+}
+
+impl Variable {
+    #[inline]
+    pub fn get(&self, partition: u32) -> &Value {
+        static NULL: Value = Value::Null;
+        self.values.get(partition).unwrap_or(&NULL)
+    }
+}

@@ -1,0 +1,273 @@
+//! The engine, as programs use it.
+
+use std::sync::Arc;
+
+use ensue_engine::Settings;
+use ensue_epl::{Catalog, Parameters, RemoveError};
+use ensue_model::plan::{HostAggregate, Module};
+use ensue_model::{Diagnostic, Fault, Mismatch, Row, Schema, Time, Type, Value};
+use serde::Serialize;
+
+use crate::outlets::Outlets;
+use crate::{Diagnostics, Error, EventType, Failure, Statement, StatementId, Subscription, Update};
+
+/// Runs rules over events. Its output depends only on the calls made to it and their order.
+pub struct Engine {
+    pub(crate) core: ensue_engine::Engine,
+    pub(crate) settings: Settings,
+    pub(crate) catalog: Catalog,
+    /// The host's functions and nothing else, for a restore to start from.
+    pub(crate) functions: Catalog,
+    /// In order of deployment.
+    pub(crate) modules: Vec<Deployed>,
+    pub(crate) outlets: Outlets,
+    /// By stream: the event types that have been looked up since any was last undeployed.
+    pub(crate) accepted: Vec<Option<Schema>>,
+}
+
+pub(crate) struct Deployed {
+    pub name: Arc<str>,
+    pub text: String,
+    pub parameters: Parameters,
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::with(Settings::default())
+    }
+}
+
+impl Engine {
+    /// An engine whose clock counts milliseconds from 0, in UTC.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn with(settings: Settings) -> Self {
+        let (core, catalog) = (ensue_engine::Engine::new(settings.clone()), Catalog::new(settings.calendar.clone()));
+        let (modules, outlets, accepted) = Default::default();
+        Self { core, settings, functions: catalog.clone(), catalog, modules, outlets, accepted }
+    }
+
+    /// Lets rules call a function. It must be pure: its result may depend on nothing but its arguments.
+    ///
+    /// ```
+    /// use ensue::{Engine, Type};
+    ///
+    /// let mut engine = Engine::new();
+    /// engine.register_function("vat", &[Type::Double], Type::Double, |net| Ok(net[0].as_double().map(|net| net * 0.25).into()));
+    /// assert_eq!(engine.query("select vat(80) as due")?[0].values(), [20.0.into()]);
+    /// # Ok::<(), ensue::Error>(())
+    /// ```
+    pub fn register_function<F>(&mut self, name: &str, parameters: &[Type], result: Type, body: F)
+    where
+        F: Fn(&[Value]) -> Result<Value, Fault> + Send + Sync + 'static,
+    {
+        let body = Arc::new(body);
+        for catalog in [&mut self.catalog, &mut self.functions] {
+            let body = body.clone();
+            catalog.register_function(name, parameters, result, move |arguments| body(arguments));
+        }
+    }
+
+    /// Lets rules use an aggregate function, whose values must be of the type `result`.
+    pub fn register_aggregate(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        result: Type,
+        body: impl HostAggregate + 'static,
+    ) {
+        let body: Arc<dyn HostAggregate> = Arc::new(body);
+        for catalog in [&mut self.catalog, &mut self.functions] {
+            catalog.register_aggregate(name, parameters, result, body.clone());
+        }
+    }
+
+    /// Compiles the statements of `text` and starts them, all or none, as the module `name`. Gives the warnings.
+    pub fn deploy(&mut self, name: &str, text: &str) -> Result<Diagnostics, Error> {
+        self.deploy_with(name, text, Parameters::default())
+    }
+
+    /// As [`deploy`](Self::deploy), with values for the text's `?` and `?:name`.
+    pub fn deploy_with(&mut self, name: &str, text: &str, parameters: Parameters) -> Result<Diagnostics, Error> {
+        if self.catalog.contains(name) {
+            return Err(Error::AlreadyDeployed(name.to_owned()));
+        }
+        let refused = |items| Error::Rules(Diagnostics::new(name, text, items));
+        let compiled = self.catalog.compile(name, text, &parameters).map_err(refused)?;
+        self.core.deploy(name, &compiled.plan, &mut self.outlets).map_err(|refusal| refused(cannot_run(refusal)))?;
+        self.catalog.add(&compiled);
+        self.record(Deployed { name: name.into(), text: text.to_owned(), parameters }, &compiled.plan);
+        self.core.settle(&mut self.outlets);
+        Ok(Diagnostics::new(name, text, compiled.warnings))
+    }
+
+    pub(crate) fn record(&mut self, module: Deployed, plan: &Module) {
+        let statements = self.core.statements_of(&module.name).iter().zip(&plan.statements);
+        statements.for_each(|(&slot, plan)| self.outlets.add(slot, &module.name, plan));
+        self.modules.push(module);
+    }
+
+    /// Stops a module's statements and drops their state and subscribers, unless another module uses what it declares.
+    pub fn undeploy(&mut self, name: &str) -> Result<(), Error> {
+        self.catalog.remove(name).map_err(|refusal| match refusal {
+            RemoveError::Unknown(module) => Error::UnknownModule(module),
+            RemoveError::InUse { deployment, user } => Error::InUse { module: deployment, user },
+        })?;
+        self.core.statements_of(name).iter().for_each(|&slot| self.outlets.remove(slot));
+        self.core.undeploy(name, &mut self.outlets);
+        self.modules.retain(|module| *module.name != *name);
+        self.accepted.clear();
+        Ok(())
+    }
+
+    /// Every statement, in order of deployment.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.modules.iter().flat_map(|module| self.statements_of(&module.name))
+    }
+
+    pub fn statements_of(&self, module: &str) -> impl Iterator<Item = &Statement> + use<'_> {
+        self.core.statements_of(module).iter().filter_map(|&slot| self.outlets.statement(slot))
+    }
+
+    /// The one statement of that name.
+    pub fn statement(&self, name: &str) -> Result<&Statement, Error> {
+        let mut named = self.statements().filter(|statement| statement.name == name);
+        match (named.next(), named.next()) {
+            (Some(statement), None) => Ok(statement),
+            (None, _) => Err(Error::UnknownStatement(name.to_owned())),
+            _ => Err(Error::AmbiguousStatement(name.to_owned())),
+        }
+    }
+
+    /// Calls `subscriber` with each step of the statement's output. It may keep a row by cloning it, which is cheap.
+    pub fn subscribe(
+        &mut self,
+        statement: StatementId,
+        subscriber: impl FnMut(Update) + Send + 'static,
+    ) -> Result<Subscription, Error> {
+        self.outlets.subscribe(statement, Box::new(subscriber))
+    }
+
+    pub fn unsubscribe(&mut self, subscription: Subscription) {
+        self.outlets.unsubscribe(subscription);
+    }
+
+    /// The statement's present result: for a select, what its window holds or its aggregates are now.
+    pub fn rows(&mut self, statement: StatementId) -> Result<Vec<Row>, Error> {
+        self.core.rows(self.outlets.slot(statement)?).map_err(Error::Fault)
+    }
+
+    /// Runs a select, insert, update or delete once, on named windows and tables.
+    pub fn query(&mut self, text: &str) -> Result<Vec<Row>, Error> {
+        self.query_with(text, &Parameters::default())
+    }
+
+    pub fn query_with(&mut self, text: &str, parameters: &Parameters) -> Result<Vec<Row>, Error> {
+        let refused = |items| Error::Rules(Diagnostics::new("query", text, items));
+        let query = self.catalog.compile_query(text, parameters).map_err(refused)?;
+        self.core.query(&query, &mut self.outlets).map_err(|refusal| refused(cannot_run(refusal)))
+    }
+
+    pub fn event_type(&mut self, name: &str) -> Result<EventType, Error> {
+        let schema = self.catalog.event_type(name).ok_or_else(|| Error::UnknownEventType(name.to_owned()))?;
+        let stream = self.core.stream(schema);
+        self.accepted.resize(self.accepted.len().max(stream.0 as usize + 1), None);
+        self.accepted[stream.0 as usize] = Some(schema);
+        Ok(EventType { schema, stream })
+    }
+
+    /// The schemas of all the types that accept events.
+    pub fn event_types(&self) -> Vec<Schema> {
+        self.catalog.event_types()
+    }
+
+    /// Processes an event, and all that it causes, at the clock's present time.
+    ///
+    /// A window that keeps the event shares the row. A row that is shared already is copied first.
+    #[inline]
+    pub fn send(&mut self, event_type: EventType, event: &Row) -> Result<(), Error> {
+        let is_current = self.accepted.get(event_type.stream.0 as usize) == Some(&Some(event_type.schema));
+        if !is_current || event.schema() != event_type.schema || event.values().len() < event_type.schema.fields.len() {
+            return self.send_checked(event_type, event);
+        }
+        self.core.send(event_type.stream, event, &mut self.outlets);
+        Ok(())
+    }
+
+    /// For a handle from before an undeployment or a restore, and for a row that does not belong.
+    #[cold]
+    fn send_checked(&mut self, event_type: EventType, event: &Row) -> Result<(), Error> {
+        let current = self.event_type(&event_type.schema.name)?;
+        if event.schema() != current.schema || event.values().len() < current.schema.fields.len() {
+            return Err(current
+                .refusal(Mismatch { path: String::new(), cause: format!("it is a row of {:?}", event.schema()) }));
+        }
+        self.core.send(current.stream, event, &mut self.outlets);
+        Ok(())
+    }
+
+    /// Sends anything that serde sees as a struct or a map. It is slower than [`send`](Self::send).
+    ///
+    /// ```
+    /// #[derive(serde::Serialize)]
+    /// struct Reading { sensor: String, celsius: f64 }
+    ///
+    /// let mut engine = ensue::Engine::new();
+    /// engine.deploy("plant", "create schema Reading(sensor string, celsius double);
+    ///                         @name('latest') select * from Reading#unique(sensor)")?;
+    /// engine.send_serde("Reading", &Reading { sensor: "boiler".into(), celsius: 81.5 })?;
+    ///
+    /// let latest = engine.statement("latest")?.id;
+    /// assert_eq!(engine.rows(latest)?[0].get("celsius"), Some(&81.5.into()));
+    /// # Ok::<(), ensue::Error>(())
+    /// ```
+    pub fn send_serde(&mut self, event_type: &str, event: &impl Serialize) -> Result<(), Error> {
+        let event_type = self.event_type(event_type)?;
+        // CBOR's tree is a way through serde that keeps NaN and the infinities, which JSON's does not.
+        let fields = ciborium::Value::serialized(event).and_then(|tree| tree.deserialized());
+        let fields =
+            fields.map_err(|why| event_type.refusal(Mismatch { path: String::new(), cause: why.to_string() }))?;
+        self.send(event_type, &event_type.fit(fields)?)
+    }
+
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.core.now()
+    }
+
+    /// Moves the clock, firing each timer on the way at its own instant.
+    #[inline]
+    pub fn advance_to(&mut self, time: Time) -> Result<(), Error> {
+        if time < self.now() {
+            return Err(Error::ClockBack { now: self.now(), time });
+        }
+        self.core.advance_to(time, &mut self.outlets);
+        Ok(())
+    }
+
+    /// When the next timer is due.
+    pub fn next_timer(&self) -> Option<Time> {
+        self.core.next_timer()
+    }
+
+    pub fn pending_timers(&self) -> usize {
+        self.core.pending_timers()
+    }
+
+    /// Whether any rule reads the clock or waits for it.
+    pub fn depends_on_time(&self) -> bool {
+        self.core.depends_on_time()
+    }
+
+    /// The rules that have failed since the last call. A failure costs the rule the rows that it could not compute.
+    #[inline]
+    pub fn take_failures(&mut self) -> Vec<Failure> {
+        self.outlets.take_failures()
+    }
+}
+
+fn cannot_run(refusal: ensue_engine::Refusal) -> Vec<Diagnostic> {
+    vec![Diagnostic::error("cannot-run", refusal.span, refusal.cause)]
+}

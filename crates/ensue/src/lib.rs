@@ -1,0 +1,47 @@
+//! Ensue watches streams of events and reports the situations that rules describe.
+//!
+//! An [`Engine`] is a plain value with no threads and no clock of its own. Deploy rules, subscribe to their statements,
+//! then send events and move the clock; subscribers are called before `send` or `advance_to` returns.
+//!
+//! ```
+//! use std::sync::mpsc;
+//!
+//! let mut engine = ensue::Engine::new();
+//! engine.deploy("bank", "
+//!     create schema Deposit(account string, amount int);
+//!     @name('structuring') select account, sum(amount) as total
+//!     from Deposit#time(12 hours) group by account having sum(amount) > 10000;
+//! ")?;
+//!
+//! let (alert, alerts) = mpsc::channel();
+//! let structuring = engine.statement("structuring")?.id;
+//! engine.subscribe(structuring, move |update| update.inserted.iter().for_each(|row| alert.send(row.clone()).unwrap()))?;
+//!
+//! let deposit = engine.event_type("Deposit")?;
+//! engine.send(deposit, &deposit.event(["ann".into(), 6000.into()])?)?;
+//! engine.advance_to(3_600_000)?;
+//! engine.send(deposit, &deposit.event(["ann".into(), 5000.into()])?)?;
+//!
+//! assert_eq!(alerts.try_recv()?.get("total"), Some(&11000.into()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A rule that fails on an event does not stop the others, nor make `send` fail: see [`Engine::take_failures`].
+
+mod engine;
+mod error;
+mod event_type;
+mod outlets;
+mod snapshot;
+
+pub use engine::Engine;
+pub use ensue_engine::Settings;
+pub use ensue_epl::{Parameters, schema_text, undeclared_types};
+pub use ensue_model::plan::HostAggregate;
+pub use ensue_model::{
+    BigDecimal, BigInt, Calendar, Diagnostic, Fault, Field, Map, Mismatch, Resolution, Row, Schema, Severity, Span,
+    Text, Time, Type, Value,
+};
+pub use error::{Diagnostics, Error};
+pub use event_type::EventType;
+pub use outlets::{Failure, Statement, StatementId, Subscription, Update};

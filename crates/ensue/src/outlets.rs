@@ -1,0 +1,167 @@
+//! Deployed statements as callers see them, and the way from the engine's output to their subscribers.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use ensue_engine::Sink;
+use ensue_model::plan::{self, Body};
+use ensue_model::{Fault, Row, Schema, Time};
+
+use crate::Error;
+
+/// Names one statement until it is undeployed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StatementId {
+    slot: ensue_engine::StatementId,
+    serial: u64,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Statement {
+    pub id: StatementId,
+    pub module: Arc<str>,
+    /// Its `@name`, or one made up from its place in the module.
+    pub name: String,
+    /// Whether it has an `@name`.
+    pub named: bool,
+    pub is_select: bool,
+    /// Of its rows; `None` if it never gives any. A row that is an event may be of a subtype.
+    pub schema: Option<Schema>,
+}
+
+/// One step of a statement's output.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Update<'a> {
+    pub time: Time,
+    pub inserted: &'a [Row],
+    pub removed: &'a [Row],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Subscription {
+    statement: StatementId,
+    serial: u64,
+}
+
+/// A rule that could not do its work for one or more events.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    pub module: Arc<str>,
+    pub statement: String,
+    /// When and why it first failed.
+    pub time: Time,
+    pub cause: Fault,
+    /// How many times it has failed since failures were last taken.
+    pub count: u64,
+    /// It will do nothing more.
+    pub stopped: bool,
+}
+
+type Subscriber = Box<dyn FnMut(Update) + Send>;
+
+#[derive(Default)]
+pub(crate) struct Outlets {
+    /// By the engine's number for the statement.
+    outlets: Vec<Option<Outlet>>,
+    made: u64,
+    failures: Vec<Failure>,
+    /// Where each statement's entry in `failures` is.
+    failing: HashMap<StatementId, usize>,
+}
+
+struct Outlet {
+    statement: Statement,
+    subscribers: Vec<(u64, Subscriber)>,
+}
+
+impl Outlets {
+    pub fn add(&mut self, slot: ensue_engine::StatementId, module: &Arc<str>, plan: &plan::Statement) {
+        self.made += 1;
+        let statement = Statement {
+            id: StatementId { slot, serial: self.made },
+            module: module.clone(),
+            name: plan.name.clone(),
+            named: plan.named,
+            is_select: matches!(plan.body, Body::Select(_)),
+            schema: plan.output,
+        };
+        self.outlets.resize_with(self.outlets.len().max(slot.0 as usize + 1), || None);
+        self.outlets[slot.0 as usize] = Some(Outlet { statement, subscribers: Vec::new() });
+    }
+
+    pub fn remove(&mut self, slot: ensue_engine::StatementId) {
+        self.outlets[slot.0 as usize] = None;
+    }
+
+    /// Forgets every statement, so that no id given out so far names anything.
+    pub fn clear(&mut self) {
+        self.outlets.clear();
+    }
+
+    pub fn statement(&self, slot: ensue_engine::StatementId) -> Option<&Statement> {
+        Some(&self.outlets.get(slot.0 as usize)?.as_ref()?.statement)
+    }
+
+    pub fn slot(&mut self, id: StatementId) -> Result<ensue_engine::StatementId, Error> {
+        self.outlet(id).map(|_| id.slot)
+    }
+
+    fn outlet(&mut self, id: StatementId) -> Result<&mut Outlet, Error> {
+        let outlet = self.outlets.get_mut(id.slot.0 as usize).and_then(Option::as_mut);
+        outlet.filter(|outlet| outlet.statement.id == id).ok_or(Error::Undeployed)
+    }
+
+    pub fn subscribe(&mut self, statement: StatementId, subscriber: Subscriber) -> Result<Subscription, Error> {
+        self.made += 1;
+        let serial = self.made;
+        self.outlet(statement)?.subscribers.push((serial, subscriber));
+        Ok(Subscription { statement, serial })
+    }
+
+    pub fn unsubscribe(&mut self, subscription: Subscription) {
+        if let Ok(outlet) = self.outlet(subscription.statement) {
+            outlet.subscribers.retain(|(serial, _)| *serial != subscription.serial);
+        }
+    }
+
+    #[inline]
+    pub fn take_failures(&mut self) -> Vec<Failure> {
+        if !self.failures.is_empty() {
+            self.failing.clear();
+        }
+        std::mem::take(&mut self.failures)
+    }
+}
+
+impl Sink for Outlets {
+    fn rows(&mut self, statement: ensue_engine::StatementId, time: Time, inserted: &[Row], removed: &[Row]) {
+        if let Some(Some(outlet)) = self.outlets.get_mut(statement.0 as usize) {
+            outlet.subscribers.iter_mut().for_each(|(_, subscriber)| subscriber(Update { time, inserted, removed }));
+        }
+    }
+
+    /// One entry for each statement, so failures that nobody takes do not pile up.
+    fn failure(&mut self, slot: ensue_engine::StatementId, time: Time, cause: Fault, stopped: bool) {
+        let Some(Statement { id, module, name, .. }) = self.statement(slot).cloned() else { return };
+        match self.failing.get(&id) {
+            Some(&at) if !stopped => self.failures[at].count += 1,
+            _ => {
+                self.failing.insert(id, self.failures.len());
+                self.failures.push(Failure { module, statement: name, time, cause, count: 1, stopped });
+            }
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { module, statement, time, cause, count, stopped } = self;
+        let what = if *stopped { "was stopped" } else { "failed" };
+        write!(f, "the statement `{statement}` of {module} {what} at time {time}: {cause}")?;
+        if *count > 1 { write!(f, " (and {} times more)", count - 1) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,107 @@
+//! Snapshots: the rules' text and their logical state, in bytes that a later release can open.
+//!
+//! | bytes | contents |
+//! | ----- | -------- |
+//! | 8     | `ENSUESNP` |
+//! | 4     | the format's version, little-endian |
+//! | 4     | the CRC-32 of the rest, little-endian |
+//! | rest  | [`Contents`], in postcard's wire format |
+
+use ensue_engine::{decode_values, encode_values};
+use ensue_epl::Parameters;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Deployed;
+use crate::{Diagnostics, Engine, Error};
+
+const MAGIC: &[u8; 8] = b"ENSUESNP";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Contents<'a> {
+    ticks_per_second: i64,
+    modules: Vec<SavedModule<'a>>,
+    state: &'a [u8],
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedModule<'a> {
+    name: &'a str,
+    text: &'a str,
+    parameter_names: Vec<&'a str>,
+    /// The named parameters' values, then the positional ones.
+    parameters: Vec<u8>,
+}
+
+impl Engine {
+    /// The deployed rules, their state and the clock.
+    ///
+    /// ```
+    /// let mut engine = ensue::Engine::new();
+    /// engine.deploy("count", "create schema Ping(); @name('pings') select count(*) from Ping")?;
+    /// let ping = engine.event_type("Ping")?;
+    /// engine.send(ping, &ping.event([])?)?;
+    ///
+    /// let mut later = ensue::Engine::new();
+    /// later.restore(&engine.snapshot())?;
+    /// let pings = later.statement("pings")?.id;
+    /// assert_eq!(later.rows(pings)?[0].values(), [1.into()]);
+    /// # Ok::<(), ensue::Error>(())
+    /// ```
+    pub fn snapshot(&self) -> Vec<u8> {
+        let modules = self.modules.iter().map(|Deployed { name, text, parameters }| {
+            let values: Vec<_> = parameters.named.values().chain(&parameters.positional).cloned().collect();
+            let parameter_names = parameters.named.keys().map(String::as_str).collect();
+            SavedModule { name, text, parameter_names, parameters: encode_values(&values) }
+        });
+        let ticks_per_second = self.settings.calendar.resolution.ticks_per_second();
+        let contents = Contents { ticks_per_second, modules: modules.collect(), state: &self.core.save() };
+        let body = postcard::to_stdvec(&contents).expect("writing to memory cannot fail");
+        [MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    }
+
+    /// Replaces this engine's rules, state and clock with a snapshot's. Its settings and registered functions stay, so
+    /// register those that the rules use first. Subscribers are dropped: look the statements up and subscribe again.
+    pub fn restore(&mut self, snapshot: &[u8]) -> Result<(), Error> {
+        let contents = open(snapshot).map_err(Error::Snapshot)?;
+        if contents.ticks_per_second != self.settings.calendar.resolution.ticks_per_second() {
+            return Err(Error::Snapshot(format!(
+                "its clock has {} ticks a second, unlike this engine's",
+                contents.ticks_per_second
+            )));
+        }
+        let damaged = |why: ensue_engine::Damaged| Error::Snapshot(why.to_string());
+        let (mut catalog, mut modules) = (self.functions.clone(), Vec::new());
+        for SavedModule { name, text, parameter_names, parameters } in contents.modules {
+            let mut values = decode_values(&parameters).map_err(damaged)?.into_iter();
+            let named = parameter_names.into_iter().map(str::to_owned).zip(values.by_ref()).collect();
+            let parameters = Parameters { named, positional: values.collect() };
+            let compiled = catalog
+                .compile(name, text, &parameters)
+                .map_err(|items| Error::Rules(Diagnostics::new(name, text, items)))?;
+            catalog.add(&compiled);
+            modules.push((Deployed { name: name.into(), text: text.to_owned(), parameters }, compiled.plan));
+        }
+        let plans = modules.iter().map(|(module, plan)| (&*module.name, plan));
+        self.core = ensue_engine::Engine::restore(self.settings.clone(), plans, contents.state).map_err(damaged)?;
+        (self.catalog, self.modules, self.accepted) = (catalog, Vec::new(), Vec::new());
+        self.outlets.clear();
+        modules.into_iter().for_each(|(module, plan)| self.record(module, &plan));
+        Ok(())
+    }
+}
+
+fn open(snapshot: &[u8]) -> Result<Contents<'_>, String> {
+    let header = snapshot.strip_prefix(MAGIC).and_then(|rest| {
+        let (version, rest) = rest.split_first_chunk()?;
+        let (checksum, body) = rest.split_first_chunk()?;
+        Some((u32::from_le_bytes(*version), u32::from_le_bytes(*checksum), body))
+    });
+    match header.ok_or("this is not a snapshot")? {
+        (VERSION, checksum, body) if checksum == crc32fast::hash(body) => {
+            postcard::from_bytes(body).map_err(|why| why.to_string())
+        }
+        (VERSION, ..) => Err("the snapshot is damaged or cut short".to_owned()),
+        (version, ..) => Err(format!("the snapshot has format version {version}, which needs a later release")),
+    }
+}
