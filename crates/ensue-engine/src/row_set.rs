@@ -218,7 +218,10 @@ impl Lookup {
     /// lacks the row.
     #[inline]
     pub fn each_candidate<'s>(&self, set: &'s RowSet, frame: &Frame, mut visit: impl FnMut(&'s Row) -> bool) {
-        let Some((number, _)) = &self.index else { return _ = set.rows().all(visit) };
+        let Some((number, _)) = &self.index else {
+            set.rows().all(visit);
+            return;
+        };
         let mut buffer = KeyBuffer::new();
         let key = self.key.eval(frame, &mut buffer);
         if self.needs_value.iter().any(|&part| key[part].is_null()) {

@@ -83,9 +83,7 @@ impl<'t> Running<'_, 't> {
         self.selecting(|select| select.rated(|rated| rated.stop()));
         self.code.sources.iter().zip(&mut self.instance.sources).for_each(|(code, state)| code.stop(state, self.turn));
         match self.code.body {
-            BodyCode::Variable(variable, _) => {
-                _ = self.turn.world.variables[variable].values.take(self.turn.partition)
-            }
+            BodyCode::Variable(variable, _) => _ = self.turn.world.variables[variable].values.take(self.turn.partition),
             BodyCode::Store(store, _) => self.turn.close_store(store),
             _ => {}
         }

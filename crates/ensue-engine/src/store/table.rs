@@ -107,7 +107,10 @@ pub(super) fn edit(store: &Store, part: &mut Part, edit: &Edit, scope: &Scope) {
     let (Kind::Table(code), Holder::Table(state)) = (&store.kind, &mut part.holder) else { return };
     let old = edit.old.as_ref().and_then(|old| state.rows.find(&code.key_of(old)));
     old.iter().for_each(|&id| _ = part.rows.remove(&state.rows[id].0, &store.indexes, scope));
-    let Some(new) = &edit.new else { return _ = old.map(|id| state.rows.remove(id)) };
+    let Some(new) = &edit.new else {
+        old.map(|id| state.rows.remove(id));
+        return;
+    };
 
     let key = code.key_of(new);
     let taken = state.rows.find(&key);
