@@ -1,7 +1,14 @@
 //! The `ensue` program.
 
+mod bench;
 mod check;
 mod drive;
+mod failure;
+mod inputs;
+mod job;
+mod rules;
+mod run;
+mod schema;
 
 use std::process::ExitCode;
 
@@ -11,15 +18,25 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "ensue", version)]
 enum Command {
+    /// Run rules over files or a pipe, and print their rows
+    Run(run::Run),
     /// Compile rules, and print every error and warning
     Check(check::Arguments),
+    /// Print the schema that a file's events have
+    Schema(schema::Schema),
+    /// Time rules on events that are already decoded
+    Bench(bench::Bench),
     /// Take JSON commands on standard input, one a line, and reply to each
     Drive(drive::Arguments),
 }
 
 fn main() -> ExitCode {
-    match Command::parse() {
-        Command::Check(arguments) => check::check(&arguments),
-        Command::Drive(arguments) => drive::drive(&arguments),
-    }
+    let outcome = match Command::parse() {
+        Command::Run(run) => run.run(),
+        Command::Schema(schema) => schema.run(),
+        Command::Bench(bench) => bench.run(),
+        Command::Check(arguments) => return check::check(&arguments),
+        Command::Drive(arguments) => return drive::drive(&arguments),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,119 @@
+//! `ensue bench`: times the rules on events that are already decoded, one call to the public API each.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use ensue::{Row, Value};
+use ensue_io::{Event, Next};
+
+use crate::failure::{Failure, print, say};
+use crate::job::{Job, JobArgs, Started};
+
+/// The best of these counts. One more pass times each event.
+const PASSES: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Bench {
+    /// Print the figures as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+/// What the subscribers have seen. One thread writes it, so it needs no lock and no atomic addition.
+#[derive(Default)]
+struct Seen {
+    rows: AtomicU64,
+    checksum_bits: AtomicU64,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<(), Failure> {
+        let job = Job::prepare(self.job)?;
+        let events = decode(&job)?;
+
+        let (mut best, mut deploy) = (Duration::MAX, Duration::MAX);
+        for _ in 0..PASSES {
+            let before_deploying = Instant::now();
+            let (mut started, _) = start(&job)?;
+            deploy = deploy.min(before_deploying.elapsed());
+            let before_sending = Instant::now();
+            events.iter().for_each(|event| started.send(event));
+            best = best.min(before_sending.elapsed());
+        }
+
+        let (mut started, seen) = start(&job)?;
+        let time = |event| {
+            let before = Instant::now();
+            started.send(event);
+            before.elapsed().as_nanos() as u64
+        };
+        let mut took_ns: Vec<_> = events.iter().map(time).collect();
+        took_ns.sort_unstable();
+        let quantile = |share: f64| took_ns[((took_ns.len() as f64 * share) as usize).min(took_ns.len() - 1)];
+
+        let figures = serde_json::json!({
+            "events": events.len(),
+            "outputs": seen.rows.load(Relaxed),
+            "checksum": f64::from_bits(seen.checksum_bits.load(Relaxed)),
+            "events_per_second": (events.len() as f64 / best.as_secs_f64()) as u64,
+            "p50_ns": quantile(0.5),
+            "p99_ns": quantile(0.99),
+            "p999_ns": quantile(0.999),
+            "max_ns": quantile(1.0),
+            "deploy_ms": deploy.as_micros() as f64 / 1000.0,
+        });
+        let lines = || figures.as_object().into_iter().flatten().map(|(name, figure)| format!("{name:18} {figure}\n"));
+        print(if self.json { format!("{figures}\n") } else { lines().collect() }.as_bytes())?;
+
+        match started.engine.take_failures().first() {
+            Some(failure) => Err(Failure::Fault(failure.to_string())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Every event, in time order. Figures for part of an input would mislead, so a rejected record is an error.
+fn decode(job: &Job) -> Result<Vec<Event>, Failure> {
+    let mut feed = job.feed.clone();
+    feed.settle()?;
+    let (mut reading, mut events, mut is_whole) = (feed.start(), Vec::new(), true);
+    while let Next::Batch(batch) = reading.next(Duration::MAX)? {
+        batch.rejected.iter().for_each(|problem| say(format_args!("rejected: {problem}")));
+        is_whole &= batch.rejected.is_empty();
+        events.append(&mut batch.events);
+    }
+    match (is_whole, events.is_empty()) {
+        (false, _) => Err(Failure::Reported),
+        (true, true) => Err(Failure::Fault("there are no events to time".to_owned())),
+        (true, false) => Ok(events),
+    }
+}
+
+fn start(job: &Job) -> Result<(Started, Arc<Seen>), Failure> {
+    let seen = Arc::<Seen>::default();
+    let started = job.start(0, |_| {
+        let seen = seen.clone();
+        move |update: ensue::Update| seen.add(update.inserted)
+    })?;
+    Ok((started, seen))
+}
+
+impl Seen {
+    #[inline]
+    fn add(&self, rows: &[Row]) {
+        let mut checksum = f64::from_bits(self.checksum_bits.load(Relaxed));
+        for value in rows.iter().flat_map(|row| row.underlying().values()) {
+            checksum += match value {
+                Value::Text(text) if text.is_ascii() => text.len() as f64,
+                // As Java counts it, so that checksums can be compared.
+                Value::Text(text) => text.encode_utf16().count() as f64,
+                other => other.as_double().unwrap_or(0.0),
+            };
+        }
+        self.checksum_bits.store(checksum.to_bits(), Relaxed);
+        self.rows.store(self.rows.load(Relaxed) + rows.len() as u64, Relaxed);
+    }
+}

@@ -1,0 +1,56 @@
+//! Why a command stops, and the exit status that says whose fault it is.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The command was called wrongly.
+    Call(String),
+    /// Something is wrong with the rules or the data.
+    Fault(String),
+    /// The same, and it has been said already.
+    Reported,
+}
+
+impl Failure {
+    pub fn call(message: impl Into<String>) -> Self {
+        Self::Call(message.into())
+    }
+
+    pub fn report(self) -> ExitCode {
+        if let Self::Call(message) | Self::Fault(message) = &self {
+            say(format_args!("error: {message}"));
+        }
+        ExitCode::from(if let Self::Call(_) = self { 2 } else { 1 })
+    }
+}
+
+impl From<ensue_io::Error> for Failure {
+    fn from(error: ensue_io::Error) -> Self {
+        match error {
+            ensue_io::Error::Open { .. } => Self::Call(error.to_string()),
+            _ => Self::Fault(error.to_string()),
+        }
+    }
+}
+
+impl From<ensue::Error> for Failure {
+    fn from(error: ensue::Error) -> Self {
+        Self::Fault(error.to_string())
+    }
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+pub fn say(line: impl std::fmt::Display) {
+    _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Writes to standard output. When its reader has gone, as `head` does, the program ends quietly.
+pub fn print(bytes: &[u8]) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        outcome => outcome.map_err(|error| Failure::Fault(format!("cannot write to standard output: {error}"))),
+    }
+}

@@ -1,0 +1,205 @@
+//! Rules joined with inputs: what `run` and `bench` both start from.
+
+use std::path::PathBuf;
+
+use ensue::{Calendar, Engine, EventType, Schema, Settings, Statement, Time, Type, Update};
+use ensue_io::write::Stream;
+use ensue_io::{Event, Feed, Input, Options, near_misses};
+
+use crate::failure::{Failure, say};
+use crate::inputs::{self, InputArg, Reading};
+use crate::rules::{Rules, Vocabulary};
+use crate::schema::declarations;
+
+#[derive(clap::Args)]
+pub struct JobArgs {
+    /// Rule files; each may use what earlier ones declare
+    #[arg(required = true)]
+    rules: Vec<PathBuf>,
+    /// A file of events, or - for standard input. TYPE is needed only where the rules read several
+    #[arg(long, short, required = true, num_args = 1.., value_name = "[TYPE=]FILE")]
+    input: Vec<InputArg>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub struct Job {
+    rules: Rules,
+    /// The types that the feed's events have.
+    schemas: Vec<Schema>,
+    pub settings: Settings,
+    pub options: Options,
+    pub feed: Feed,
+    /// The statements whose rows are wanted.
+    pub printed: Vec<Stream>,
+}
+
+/// An engine that is ready for a job's events.
+pub struct Started {
+    pub engine: Engine,
+    /// By [`Event::target`].
+    types: Vec<EventType>,
+}
+
+impl Job {
+    pub fn prepare(arguments: JobArgs) -> Result<Self, Failure> {
+        let mut rules = Rules::read(&arguments.rules)?;
+        let (mut inputs, options) = (inputs::open(&arguments.input)?, Options::from(arguments.reading));
+        let calendar =
+            Calendar { zone: options.time_zone.clone().unwrap_or(jiff::tz::TimeZone::UTC), ..Calendar::default() };
+        let settings = Settings { calendar, ..Settings::default() };
+
+        let (undeclared, vocabulary) = (rules.undeclared_types(), rules.vocabulary());
+        if !undeclared.is_empty() {
+            if options.type_field.is_none() {
+                assign_undeclared(&mut inputs, &arguments.input, &undeclared, &vocabulary)?;
+            }
+            rules.put_first("inferred schemas", infer(&inputs, &options, &undeclared, &vocabulary)?);
+        }
+
+        // The clock's start is not known until an event has been read, and that takes the schemas.
+        let trial = rules.deploy(settings.clone(), true)?;
+        let mut schemas = trial.event_types();
+        schemas.sort_by(|left, right| left.name.cmp(&right.name));
+        for (input, argument) in inputs.iter_mut().zip(&arguments.input) {
+            match &input.type_name {
+                Some(name) => check_type(name, &schemas)?,
+                None if options.type_field.is_some() => {}
+                None => input.type_name = Some(choose_type(argument, &input_types(&schemas, &vocabulary))?),
+            }
+        }
+        if options.time_field.is_none() && trial.depends_on_time() && !inputs.iter().any(Input::is_pipe) {
+            return Err(Failure::call(
+                "the rules depend on time, so give --time FIELD: the column that says when each event happened",
+            ));
+        }
+
+        let printed =
+            printed(&trial).map(|(statement, schema)| Stream { name: statement.name.clone(), schema }).collect();
+        Ok(Self {
+            feed: Feed::new(inputs, options.clone(), schemas.clone()),
+            rules,
+            schemas,
+            settings,
+            options,
+            printed,
+        })
+    }
+
+    /// A fresh engine. `subscriber` makes one for each place in [`printed`](Self::printed).
+    pub fn start<S>(&self, start: Time, subscriber: impl Fn(usize) -> S) -> Result<Started, Failure>
+    where
+        S: FnMut(Update) + Send + 'static,
+    {
+        let mut engine = self.rules.deploy(Settings { start, ..self.settings.clone() }, false)?;
+        let statements: Vec<_> = printed(&engine).map(|(statement, _)| statement.id).collect();
+        for (place, statement) in statements.into_iter().enumerate() {
+            engine.subscribe(statement, subscriber(place))?;
+        }
+        let types = self.schemas.iter().map(|schema| engine.event_type(&schema.name)).collect::<Result<_, _>>()?;
+        Ok(Started { engine, types })
+    }
+}
+
+impl Started {
+    #[inline]
+    pub fn send(&mut self, event: &Event) {
+        self.advance_to(event.time);
+        self.engine.send(self.types[event.target], &event.row).expect("the row was decoded for this type");
+    }
+
+    /// Moves the clock if the time is later.
+    #[inline]
+    pub fn advance_to(&mut self, time: Time) {
+        if time > self.engine.now() {
+            self.engine.advance_to(time).expect("the clock can always go forward");
+        }
+    }
+}
+
+/// Every statement that has a name, or every select when none has.
+fn printed(engine: &Engine) -> impl Iterator<Item = (&Statement, Schema)> {
+    let with_rows = || engine.statements().filter_map(|statement| Some((statement, statement.schema?)));
+    let has_names = with_rows().any(|(statement, _)| statement.named);
+    with_rows().filter(move |(statement, _)| if has_names { statement.named } else { statement.is_select })
+}
+
+/// Gives a type that has no schema to each input that must be meant for one.
+fn assign_undeclared(
+    inputs: &mut [Input],
+    arguments: &[InputArg],
+    undeclared: &[String],
+    vocabulary: &Vocabulary,
+) -> Result<(), Failure> {
+    let is_spoken_for = |name: &String| arguments.iter().any(|argument| argument.type_name.as_ref() == Some(name));
+    let has_declared = !vocabulary.declared.is_empty();
+    let open: Vec<_> =
+        undeclared.iter().filter(|name| !(has_declared && is_spoken_for(name))).map(String::as_str).collect();
+    for (input, argument) in inputs.iter_mut().zip(arguments) {
+        let is_for_a_schema = vocabulary.declared.iter().any(|name| argument.is_named_after(name));
+        if input.type_name.is_none() && !is_for_a_schema && !open.is_empty() {
+            input.type_name = Some(choose_type(argument, &open)?);
+        }
+    }
+    Ok(())
+}
+
+/// Declarations of the types in the inputs that the rules do not declare.
+fn infer(
+    inputs: &[Input],
+    options: &Options,
+    undeclared: &[String],
+    vocabulary: &Vocabulary,
+) -> Result<String, Failure> {
+    let is_needed = |input: &&Input| match &input.type_name {
+        Some(name) => undeclared.contains(name),
+        None => options.type_field.is_some(),
+    };
+    let inputs: Vec<_> = inputs.iter().filter(is_needed).cloned().collect();
+    let mut inferred = ensue_io::infer(&inputs, options, &|name| vocabulary.respell(name))?;
+    inferred.notes.iter().for_each(|note| say(format_args!("note: {note}")));
+    let is_made = |name: &String| vocabulary.declared.contains(name) || vocabulary.derived.contains(name);
+    inferred.schemas.retain(|schema| !schema.name.is_empty() && !is_made(&schema.name));
+    let is_inferred = |name: &String| inferred.schemas.iter().any(|schema| schema.name == *name);
+    match inputs.iter().find(|input| input.type_name.as_ref().is_some_and(|name| !is_inferred(name))) {
+        Some(input) => Err(Failure::Fault(format!("{} has no record to infer a schema from", input.name()))),
+        None => Ok(declarations(&inferred.schemas)),
+    }
+}
+
+/// The types that come from outside: not those that the rules fill, nor those that are only parts of others.
+fn input_types<'a>(schemas: &'a [Schema], vocabulary: &Vocabulary) -> Vec<&'a str> {
+    let held = |ty: Type| ty.element().unwrap_or(ty).schema();
+    let is_derived = |schema: &Schema| vocabulary.derived.contains(&schema.name);
+    let is_part = |schema: Schema| {
+        let holds = |other: &Schema| other.fields.iter().any(|field| held(field.ty) == Some(schema));
+        schemas.iter().any(|other| !is_derived(other) && (holds(other) || other.parents.contains(&schema)))
+    };
+    schemas
+        .iter()
+        .filter(|schema| !is_derived(schema) && !is_part(**schema))
+        .map(|schema| schema.name.as_str())
+        .collect()
+}
+
+fn choose_type(argument: &InputArg, names: &[&str]) -> Result<String, Failure> {
+    let namesakes: Vec<_> = names.iter().copied().filter(|name| argument.is_named_after(name)).collect();
+    match (names, &namesakes[..]) {
+        ([only], _) | (_, [only]) => Ok((*only).to_owned()),
+        ([], _) => Err(Failure::call("the rules read no event type from outside")),
+        _ => Err(Failure::call(format!(
+            "the events of {path} could be {}; give --input TYPE={path}, or --type-field if a column names each one's type",
+            names.join(" or "),
+            path = argument.path.display(),
+        ))),
+    }
+}
+
+fn check_type(name: &str, schemas: &[Schema]) -> Result<(), Failure> {
+    let names = || schemas.iter().map(|schema| schema.name.as_str());
+    if names().any(|known| ensue_io::same_name(known, name)) {
+        return Ok(());
+    }
+    let advice = near_misses(name, names()).first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+    Err(Failure::call(format!("the rules have no event type named `{name}`{advice}")))
+}

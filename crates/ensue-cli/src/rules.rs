@@ -1,0 +1,114 @@
+//! Rule files, read once and deployed into as many engines as a command needs.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use ensue::{Diagnostics, Engine, Error, Settings};
+
+use crate::failure::{Failure, say};
+
+pub struct Rules {
+    /// The name and text of each module, in order of deployment.
+    modules: Vec<(String, String)>,
+}
+
+/// The words that rules use, for matching them with the names of files and columns before the rules can be compiled.
+#[derive(Default)]
+pub struct Vocabulary {
+    words: HashSet<String>,
+    by_lowercase: HashMap<String, String>,
+    /// The names that follow `schema`, and those that follow `into` or `window`.
+    pub declared: Vec<String>,
+    pub derived: Vec<String>,
+}
+
+impl Rules {
+    pub fn read(paths: &[PathBuf]) -> Result<Self, Failure> {
+        let read = |path: &PathBuf| match std::fs::read_to_string(path) {
+            Ok(text) => Ok((path.display().to_string(), text)),
+            Err(why) => Err(Failure::call(format!("cannot read {}: {why}", path.display()))),
+        };
+        Ok(Self { modules: paths.iter().map(read).collect::<Result<_, _>>()? })
+    }
+
+    pub fn put_first(&mut self, name: &str, text: String) {
+        self.modules.insert(0, (name.to_owned(), text));
+    }
+
+    /// The event types that the rules read and nothing in them makes.
+    pub fn undeclared_types(&self) -> Vec<String> {
+        ensue::undeclared_types(&self.modules.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n;\n"))
+    }
+
+    /// An engine that runs the rules. Errors are printed, and warnings too if `warns`.
+    pub fn deploy(&self, settings: Settings, warns: bool) -> Result<Engine, Failure> {
+        let show = |found: Diagnostics| say(found.render(io::stderr().is_terminal()) + "\n");
+        let (mut engine, mut has_failed) = (Engine::with(settings), false);
+        for (name, text) in &self.modules {
+            match engine.deploy(name, text) {
+                Ok(warnings) if warns && !warnings.items.is_empty() => show(warnings),
+                Ok(_) => {}
+                Err(Error::Rules(errors)) => {
+                    show(errors);
+                    has_failed = true;
+                }
+                Err(other) => return Err(Failure::call(other.to_string())),
+            }
+        }
+        if has_failed { Err(Failure::Reported) } else { Ok(engine) }
+    }
+
+    pub fn vocabulary(&self) -> Vocabulary {
+        let (mut vocabulary, mut previous) = (Vocabulary::default(), String::new());
+        for word in self.modules.iter().flat_map(|(_, text)| words(text)) {
+            match previous.as_str() {
+                "schema" => vocabulary.declared.push(word.to_owned()),
+                "into" | "window" => vocabulary.derived.push(word.to_owned()),
+                _ => {}
+            }
+            previous = word.to_lowercase();
+            if !vocabulary.words.contains(word) {
+                vocabulary.words.insert(word.to_owned());
+                vocabulary.by_lowercase.entry(previous.clone()).or_insert_with(|| word.to_owned());
+            }
+        }
+        vocabulary
+    }
+}
+
+impl Vocabulary {
+    /// The name in the letter case that the rules give it.
+    pub fn respell(&self, name: &str) -> String {
+        self.words
+            .get(name)
+            .or_else(|| self.by_lowercase.get(&name.to_lowercase()))
+            .map_or(name, |word| word)
+            .to_owned()
+    }
+}
+
+/// The names and keywords of a text, outside its comments and strings.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    const BRACKETS: [(&str, &str); 5] = [("//", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    std::iter::from_fn(move || {
+        loop {
+            if let Some((rest, close)) =
+                BRACKETS.iter().find_map(|&(open, close)| Some((text.strip_prefix(open)?, close)))
+            {
+                let inside;
+                (inside, text) = rest.split_once(close)?;
+                if close == "`" {
+                    return Some(inside);
+                }
+            } else if text.starts_with(is_in_word) {
+                let word;
+                (word, text) = text.split_at(text.find(|c| !is_in_word(c)).unwrap_or(text.len()));
+                return Some(word);
+            } else {
+                text = &text[text.chars().next()?.len_utf8()..];
+            }
+        }
+    })
+}

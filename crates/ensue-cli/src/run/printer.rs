@@ -1,0 +1,162 @@
+//! Everything that a run prints.
+//!
+//! No row may appear until the files are known to be in time order. So output is held back, in the hope of reaching
+//! the end first; if there comes to be too much of it, the order is settled by a quick reading ahead.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use ensue::{Row, Time};
+use ensue_io::Feed;
+use ensue_io::write::{Op, Writer};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::failure::{Failure, print};
+
+const HELD_BYTES: usize = 16 << 20;
+const CHUNK_BYTES: usize = 256 << 10;
+/// More faults than this would only scroll a terminal's rows away.
+const FAULTS_ON_A_TERMINAL: u64 = 20;
+/// Less than this is read before a bar could be seen.
+const PROGRESS_BYTES: u64 = 4 << 20;
+
+pub struct Printer {
+    writer: Box<dyn Writer>,
+    feed: Feed,
+    /// For standard output and standard error.
+    rows: Vec<u8>,
+    messages: Vec<u8>,
+    /// What may gather before something must be done with it.
+    room_bytes: usize,
+    halt: Option<Halt>,
+    pub row_count: u64,
+    fault_count: u64,
+    most_faults: u64,
+    bar: Option<ProgressBar>,
+}
+
+/// Why a pass over the inputs cannot go on.
+pub enum Halt {
+    /// A file is out of order. Nothing has been printed, and this feed sorts it.
+    Again(Feed),
+    Failed(Failure),
+}
+
+impl<T: Into<Failure>> From<T> for Halt {
+    fn from(failure: T) -> Self {
+        Self::Failed(failure.into())
+    }
+}
+
+impl Printer {
+    pub fn new(writer: Box<dyn Writer>, feed: Feed) -> Self {
+        let is_watched = io::stderr().is_terminal();
+        let bar = (is_watched && !feed.has_pipe() && feed.work() >= PROGRESS_BYTES).then(|| {
+            let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left ");
+            ProgressBar::new(feed.work()).with_style(style.expect("the template is valid"))
+        });
+        Self {
+            writer,
+            rows: Vec::new(),
+            messages: Vec::new(),
+            room_bytes: if feed.is_settled() { CHUNK_BYTES } else { HELD_BYTES },
+            halt: None,
+            row_count: 0,
+            fault_count: 0,
+            most_faults: if is_watched { FAULTS_ON_A_TERMINAL } else { u64::MAX },
+            bar,
+            feed,
+        }
+    }
+
+    #[inline]
+    pub fn rows(&mut self, stream: usize, time: Time, op: Op, rows: &[Row]) {
+        for row in rows {
+            self.writer.row(stream, time, op, row, &mut self.rows);
+            self.row_count += 1;
+            self.make_room();
+        }
+    }
+
+    pub fn note(&mut self, note: impl Display) {
+        _ = writeln!(self.messages, "note: {note}");
+    }
+
+    /// Reports a rejected record or a rule that failed.
+    pub fn fault(&mut self, kind: &str, fault: impl Display) {
+        self.fault_count += 1;
+        if self.fault_count <= self.most_faults {
+            _ = writeln!(self.messages, "{kind}: {fault}");
+        } else if self.fault_count - 1 == self.most_faults {
+            self.note("further faults are only counted; send standard error to a file to see them all");
+        }
+        self.make_room();
+    }
+
+    /// Called between batches.
+    pub fn pause(&mut self, progress: u64) -> Result<(), Halt> {
+        if let Some(halt) = self.halt.take() {
+            return Err(halt);
+        }
+        if let Some(bar) = &self.bar {
+            bar.set_position(progress);
+        }
+        if self.feed.has_pipe() {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Prints all there is, when the order is beyond doubt.
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        self.writer.flush(&mut self.rows);
+        self.release()
+    }
+
+    /// Ends a pass. Rows that are still held are dropped, and so are the messages of a pass that will be made again.
+    pub fn close(&mut self, halt: Option<&Halt>) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+        if let Some(Halt::Failed(_)) = halt {
+            self.writer.flush(&mut self.rows);
+            if !self.feed.is_settled() {
+                self.rows.clear();
+            }
+            // The failure that ended the pass is the one to report.
+            _ = self.release();
+        }
+    }
+
+    #[inline]
+    fn make_room(&mut self) {
+        if self.rows.len() + self.messages.len() >= self.room_bytes {
+            self.halt = self.halt.take().or_else(|| self.settle_and_release().err());
+            self.rows.clear();
+            self.messages.clear();
+        }
+    }
+
+    fn settle_and_release(&mut self) -> Result<(), Halt> {
+        if !self.feed.is_settled() && !self.feed.settle()? {
+            return Err(Halt::Again(self.feed.clone()));
+        }
+        self.room_bytes = CHUNK_BYTES;
+        Ok(self.release()?)
+    }
+
+    fn release(&mut self) -> Result<(), Failure> {
+        let (rows, messages) = (&self.rows, &self.messages);
+        let write = || {
+            _ = io::stderr().write_all(messages);
+            print(rows)
+        };
+        let outcome = match &self.bar {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        };
+        self.rows.clear();
+        self.messages.clear();
+        outcome
+    }
+}

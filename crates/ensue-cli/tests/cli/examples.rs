@@ -1,0 +1,119 @@
+use serde_json::json;
+
+use super::*;
+
+/// A name, and a way to write a file again.
+type Saving = (&'static str, fn(&str) -> Vec<u8>);
+
+/// The arguments of the command that a rule file starts with.
+fn own_command(rules: &str) -> String {
+    let text = std::fs::read_to_string(repository().join("examples").join(rules)).unwrap();
+    let lines = text.lines().take_while(|line| *line != "//");
+    lines.map(|line| line.trim_start_matches("//").trim_end_matches('\\')).collect::<String>().replacen("ensue", "", 1)
+}
+
+fn example(rules: &str, more: &str) -> Outcome {
+    outcome(command(&repository(), &format!("{} {more}", own_command(rules))))
+}
+
+#[test]
+fn deposits_add_up() {
+    let expected = json!([
+        {"account": "004711", "total": 10850.5, "deposits": 3},
+        {"account": "008265", "total": 18900.25, "deposits": 2},
+    ]);
+    assert_eq!(example("deposits/rules.epl", "").rows(0), expected);
+}
+
+#[test]
+fn deposits_add_up_in_the_old_form() {
+    assert_eq!(example("deposits/old-form.epl", "").rows(0), json!([{"account": "008265", "total": 18900.25}]));
+}
+
+#[test]
+fn a_feed_falls_off() {
+    let expected = json!([
+        {"feed": "south", "ticks": 4, "usual": 60.0 / 8.0},
+        {"feed": "south", "ticks": 2, "usual": 62.0 / 9.0},
+    ]);
+    assert_eq!(example("feed-falloff/rules.epl", "").rows(0), expected);
+}
+
+#[test]
+fn a_price_moves_after_a_large_sale() {
+    let expected = json!([
+        {"seller": "Noor Castell", "symbol": "ACME", "shares": 80000, "sold_at": 41.38, "moved_to": 36.84},
+        {"seller": "Zoë Lindqvist", "symbol": "CRUX", "shares": 250000, "sold_at": 8.78, "moved_to": 9.52},
+    ]);
+    assert_eq!(example("large-sale/rules.epl", "").rows(0), expected);
+}
+
+#[test]
+fn payments_go_unsettled() {
+    let payment = |id, amount| json!({"id": id, "payee": "Alder Books", "amount": amount});
+    let all = [payment("P0004", 100.91), payment("P0009", 390.92), payment("P0015", 560.34)];
+    let stopped = example("unsettled-payments/rules.epl", "");
+    assert_eq!(stopped.rows(0), json!(all[..2]));
+    assert!(stopped.stderr.contains("1 timer pending"));
+    assert_eq!(example("unsettled-payments/rules.epl", "--until 2026-03-02T09:05:00Z").rows(0), json!(all));
+}
+
+/// Runs an example on another saving of its file, and expects the same output.
+#[track_caller]
+fn assert_same(rules: &str, file: &str, savings: &[Saving]) {
+    let (expected, file) = (example(rules, "").stdout, format!("examples/{file}"));
+    let original = std::fs::read_to_string(repository().join(&file)).unwrap();
+    let folder =
+        Folder::with(&[("r.epl", &std::fs::read_to_string(repository().join("examples").join(rules)).unwrap())]);
+    for (name, save) in savings {
+        folder.write("saved", save(&original));
+        let outcome =
+            folder.call(&own_command(rules).replace(&file, "saved").replace(&format!("examples/{rules}"), "r.epl"));
+        assert_eq!((outcome.status, &outcome.stdout), (0, &expected), "{name}: {}", outcome.stderr);
+    }
+}
+
+fn windows(text: &str) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).into()
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+fn dated(text: &str, spell: fn(u8) -> String) -> String {
+    [16, 17].iter().fold(text.to_owned(), |text, &day| text.replace(&format!("2026-03-{day}"), &spell(day)))
+}
+
+#[test]
+fn a_table_saved_again_gives_the_same_rows() {
+    let savings: [Saving; _] = [
+        ("Windows", windows),
+        ("Unicode text", |text| utf16(&text.replace(',', "\t"))),
+        ("German", |text| dated(&text.replace(',', ";").replace('.', ","), |day| format!("{day}.03.2026")).into()),
+        ("American", |text| dated(text, |day| format!("3/{day}/2026")).into()),
+        ("British", |text| dated(text, |day| format!("{day}/03/2026")).into()),
+        ("month names", |text| dated(text, |day| format!("{day} Mar 2026")).into()),
+        ("title and empty rows", |text| format!("Deposits,,,\n,,,\n{}", text.replace('\n', "\n,,,\n")).into()),
+        ("loose header", |text| text.replace("time,account,amount", "Time , ACCOUNT,Amount ").into()),
+        ("newest first", |text| {
+            text.lines().take(1).chain(text.lines().rev().take(44)).collect::<Vec<_>>().join("\n").into()
+        }),
+    ];
+    assert_same("deposits/rules.epl", "deposits/deposits.csv", &savings);
+    assert_same("deposits/old-form.epl", "deposits/deposits.csv", &savings);
+}
+
+#[test]
+fn json_saved_again_gives_the_same_rows() {
+    let savings: [Saving; _] = [
+        ("Windows", windows),
+        ("UTF-16", utf16),
+        ("offsets", |text| text.replace("T09:", " 10:").replace("Z\"", "+01:00\"").into()),
+        ("an indented array", |text| {
+            let records = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            serde_json::to_vec_pretty(&records.collect::<Value>()).unwrap()
+        }),
+    ];
+    assert_same("unsettled-payments/rules.epl", "unsettled-payments/payments.jsonl", &savings);
+}

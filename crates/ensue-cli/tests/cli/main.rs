@@ -1,0 +1,70 @@
+//! The program, called as a user calls it.
+
+mod examples;
+mod options;
+mod order;
+mod pipes;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// A folder to call the program in.
+struct Folder(tempfile::TempDir);
+
+#[derive(Debug)]
+struct Outcome {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, content)| folder.write(name, content));
+        folder
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.0.path().join(name), content).unwrap();
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        command(self.0.path(), arguments)
+    }
+
+    fn call(&self, arguments: &str) -> Outcome {
+        outcome(self.command(arguments))
+    }
+}
+
+impl Outcome {
+    /// Each line's `row`, with the status checked.
+    #[track_caller]
+    fn rows(&self, status: i32) -> Value {
+        assert_eq!(self.status, status, "{}", self.stderr);
+        self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["row"].take()).collect()
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, status: i32, words: &str) {
+        assert!(self.status == status && self.stdout.is_empty() && self.stderr.contains(words), "{self:?}");
+    }
+}
+
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ensue"));
+    command.current_dir(folder).args(arguments.split_whitespace()).stdin(Stdio::null());
+    command
+}
+
+fn outcome(mut command: Command) -> Outcome {
+    let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+    Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}

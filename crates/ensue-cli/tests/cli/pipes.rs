@@ -1,0 +1,74 @@
+use std::io::{BufRead, BufReader, Write};
+use std::process::Child;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::*;
+
+/// A run whose standard input stays open.
+struct Live {
+    child: Child,
+    lines: Receiver<String>,
+    _folder: Folder,
+}
+
+impl Live {
+    fn start(rules: &str, options: &str) -> Self {
+        let folder = Folder::with(&[("r.epl", rules)]);
+        let mut command = folder.command(&format!("run r.epl --input - {options}"));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
+        Self { child, lines, _folder: folder }
+    }
+
+    fn write(&mut self, text: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    fn line(&self) -> Value {
+        serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(20)).unwrap()).unwrap()
+    }
+
+    fn end(self) -> (Option<i32>, String) {
+        let output = self.child.wait_with_output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    }
+}
+
+#[test]
+fn rows_come_while_the_pipe_is_open_and_a_step_back_is_rejected() {
+    let mut live = Live::start("select v from E", "--time t");
+    live.write("t,v\n5,a\n");
+    assert_eq!(live.line()["row"], json!({"v": "a"}));
+    live.write("4,b\n6,c\n");
+    assert_eq!(live.line()["row"], json!({"v": "c"}));
+    let (status, stderr) = live.end();
+    assert!(status == Some(1) && stderr.contains("standard input, line 3: the event is out of time order"), "{stderr}");
+}
+
+#[test]
+fn timers_fire_on_the_wall_clock_while_the_pipe_is_idle() {
+    let rules = "create schema E(v int); select 0 as v from pattern [timer:interval(20 msec)];
+        select e.v as v from pattern [every e=E -> timer:interval(100 msec)]";
+    let mut live = Live::start(rules, "");
+    assert_eq!(live.line()["row"], json!({"v": 0}));
+    let sent = jiff::Timestamp::now().as_millisecond();
+    live.write("{\"v\":7}\n");
+    let line = live.line();
+    assert_eq!(line["row"], json!({"v": 7}));
+    assert!((sent + 100..=jiff::Timestamp::now().as_millisecond()).contains(&line["time"].as_i64().unwrap()));
+    assert_eq!(live.end().0, Some(0));
+}
+
+#[test]
+fn a_closed_output_ends_the_run_quietly() {
+    let folder = Folder::with(&[("r.epl", "select * from E"), ("e.csv", &format!("v\n{}", "1\n".repeat(50_000)))]);
+    let mut child =
+        folder.command("run r.epl --input e.csv").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+}
