@@ -54,7 +54,7 @@ impl Job {
             if options.type_field.is_none() {
                 assign_undeclared(&mut inputs, &arguments.input, &undeclared, &vocabulary)?;
             }
-            rules.put_first("inferred schemas", infer(&inputs, &options, &undeclared, &vocabulary)?);
+            rules = with_inferred(&rules, &inputs, &options, &undeclared, &vocabulary)?;
         }
 
         // The clock's start is not known until an event has been read, and that takes the schemas.
@@ -144,27 +144,40 @@ fn assign_undeclared(
     Ok(())
 }
 
-/// Declarations of the types in the inputs that the rules do not declare.
-fn infer(
+/// The rules, after declarations of the types in the inputs that they do not declare.
+fn with_inferred(
+    rules: &Rules,
     inputs: &[Input],
     options: &Options,
     undeclared: &[String],
     vocabulary: &Vocabulary,
-) -> Result<String, Failure> {
+) -> Result<Rules, Failure> {
     let is_needed = |input: &&Input| match &input.type_name {
         Some(name) => undeclared.contains(name),
         None => options.type_field.is_some(),
     };
     let inputs: Vec<_> = inputs.iter().filter(is_needed).cloned().collect();
-    let mut inferred = ensue_io::infer(&inputs, options, &|name| vocabulary.respell(name))?;
-    inferred.notes.iter().for_each(|note| say(format_args!("note: {note}")));
-    let is_made = |name: &String| vocabulary.declared.contains(name) || vocabulary.derived.contains(name);
-    inferred.schemas.retain(|schema| !schema.name.is_empty() && !is_made(&schema.name));
+    let inferred = ensue_io::infer(&inputs, options, &|name| vocabulary.respell(name))?;
     let is_inferred = |name: &String| inferred.schemas.iter().any(|schema| schema.name == *name);
-    match inputs.iter().find(|input| input.type_name.as_ref().is_some_and(|name| !is_inferred(name))) {
-        Some(input) => Err(Failure::Fault(format!("{} has no record to infer a schema from", input.name()))),
-        None => Ok(declarations(&inferred.schemas)),
+    if let Some(input) = inputs.iter().find(|input| input.type_name.as_ref().is_some_and(|name| !is_inferred(name))) {
+        return Err(Failure::Fault(format!("{} has no record to infer a schema from", input.name())));
     }
+
+    let is_made =
+        |name: &String| name.is_empty() || vocabulary.declared.contains(name) || vocabulary.derived.contains(name);
+    let declare = |schemas: &[Schema]| declarations(schemas.iter().copied().filter(|schema| !is_made(&schema.name)));
+    let (whole, ignoring_strays) =
+        (rules.after(declare(&inferred.schemas)), rules.after(declare(&inferred.ignoring_strays)));
+    let compiles = whole.compiles();
+    // Text loses no record, so a column with a stray word is a number only for rules that need one.
+    if !compiles && inferred.schemas != inferred.ignoring_strays && ignoring_strays.compiles() {
+        return Ok(ignoring_strays);
+    }
+    inferred.notes.iter().for_each(|note| say(format_args!("note: {note}")));
+    if !compiles && !inferred.schemas.is_empty() {
+        say(format_args!("note: inferred from the input:\n{}", declare(&inferred.schemas)));
+    }
+    Ok(whole)
 }
 
 /// The types that come from outside: not those that the rules fill, nor those that are only parts of others.

@@ -32,8 +32,16 @@ impl Rules {
         Ok(Self { modules: paths.iter().map(read).collect::<Result<_, _>>()? })
     }
 
-    pub fn put_first(&mut self, name: &str, text: String) {
-        self.modules.insert(0, (name.to_owned(), text));
+    /// These rules, after declarations that were made for them.
+    pub fn after(&self, declarations: String) -> Self {
+        Self {
+            modules: [("inferred schemas".to_owned(), declarations)].into_iter().chain(self.modules.clone()).collect(),
+        }
+    }
+
+    pub fn compiles(&self) -> bool {
+        let mut engine = Engine::new();
+        self.modules.iter().all(|(name, text)| engine.deploy(name, text).is_ok())
     }
 
     /// The event types that the rules read and nothing in them makes.

@@ -24,12 +24,12 @@ impl Schema {
         }
         let inferred = ensue_io::infer(&inputs, &options, &str::to_owned)?;
         inferred.notes.iter().for_each(|note| say(format_args!("note: {note}")));
-        print(declarations(&inferred.schemas).as_bytes())
+        print(declarations(inferred.schemas).as_bytes())
     }
 }
 
-pub fn declarations(schemas: &[ensue::Schema]) -> String {
-    schemas.iter().map(|&schema| ensue::schema_text(schema) + ";\n").collect()
+pub fn declarations(schemas: impl IntoIterator<Item = ensue::Schema>) -> String {
+    schemas.into_iter().map(|schema| ensue::schema_text(schema) + ";\n").collect()
 }
 
 /// `BtcTrades` for `btc_trades`.

@@ -12,6 +12,9 @@ use crate::{Error, Input, MAX_COLUMNS, Options, Problem, same_name};
 pub struct Inferred {
     /// Those of nested objects come before the ones that hold them.
     pub schemas: Vec<Schema>,
+    /// The same, except that a few stray words do not make text of a column of numbers or dates. The records that
+    /// hold them will be rejected.
+    pub ignoring_strays: Vec<Schema>,
     pub notes: Vec<Problem>,
 }
 
@@ -24,16 +27,21 @@ pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> Stri
     }
     survey.conclude();
     let file = inputs.iter().map(Input::name).collect::<Vec<_>>().join(" and ");
-    let mut inference = Inference { survey: &survey, options, respell, file: &file, found: Inferred::default() };
     if survey.has_more_types {
         return Err(Problem::new(format!("there are more than {MAX_TYPES} event types")).refusing(&file));
     }
-    for (name, columns) in &survey.types {
-        let is_given = inputs.iter().any(|input| input.type_name.as_ref() == Some(name));
-        let name = if is_given { name.clone() } else { respell(name) };
-        inference.event(&name, columns, !is_given).map_err(|problem| problem.refusing(&file))?;
-    }
-    Ok(inference.found)
+    let conclude = |ignores_strays| {
+        let found = Inferred::default();
+        let mut inference = Inference { survey: &survey, options, respell, file: &file, ignores_strays, found };
+        for (name, columns) in &survey.types {
+            let is_given = inputs.iter().any(|input| input.type_name.as_ref() == Some(name));
+            let name = if is_given { name.clone() } else { respell(name) };
+            inference.event(&name, columns, !is_given).map_err(|problem| problem.refusing(&file))?;
+        }
+        Ok(inference.found)
+    };
+    let found = conclude(false)?;
+    Ok(Inferred { ignoring_strays: conclude(true).map_or_else(|_| found.schemas.clone(), |it| it.schemas), ..found })
 }
 
 struct Inference<'a> {
@@ -41,6 +49,7 @@ struct Inference<'a> {
     options: &'a Options,
     respell: &'a dyn Fn(&str) -> String,
     file: &'a str,
+    ignores_strays: bool,
     found: Inferred,
 }
 
@@ -68,9 +77,8 @@ impl Inference<'_> {
         if let Some(doubt) = evidence.number_in_doubt(style).filter(|_| ty.is_number()) {
             return Err(doubt);
         }
-        let is_mostly_typed = evidence.integers + evidence.fractions + evidence.dates > evidence.texts;
         let note = match &evidence.first_text {
-            Some((text, line)) if is_mostly_typed && evidence.identifiers == 0 => {
+            Some((text, line)) if evidence.has_strays() => {
                 Some(Problem::new(format!("{} makes this column text", quoted(text))).on_line(*line))
             }
             _ => evidence.date_in_doubt(style).map(|doubt| Problem { cause: doubt.cause + " (it is text)", ..doubt }),
@@ -81,6 +89,7 @@ impl Inference<'_> {
 
     fn type_of(&mut self, path: &str, evidence: &Evidence, style: Style) -> Type {
         let Evidence { flags, integers, fractions, dates, identifiers, texts, .. } = *evidence;
+        let texts = if self.ignores_strays && evidence.has_strays() { 0 } else { texts };
         let scalars = flags + integers + fractions + dates + identifiers + texts;
         match (&evidence.members, &evidence.items) {
             (None, None) if scalars == 0 => Type::String,

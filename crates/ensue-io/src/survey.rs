@@ -208,6 +208,11 @@ impl Evidence {
         }
     }
 
+    /// Whether the column holds numbers or dates but for a few words.
+    pub fn has_strays(&self) -> bool {
+        self.identifiers == 0 && (1..self.integers + self.fractions + self.dates).contains(&self.texts)
+    }
+
     /// A number that the style leaves with two meanings.
     pub fn number_in_doubt(&self, style: Style) -> Option<Problem> {
         let (text, line) = match style.notation {

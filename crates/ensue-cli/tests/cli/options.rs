@@ -115,6 +115,17 @@ fn an_inferred_schema_takes_the_rules_spelling_and_keeps_identifiers() {
 }
 
 #[test]
+fn a_stray_word_makes_a_column_text_unless_the_rules_need_numbers() {
+    let call =
+        |rules| Folder::with(&[("r.epl", rules), ("x.csv", "n\n1\n#DIV/0!\n3\n")]).call("run r.epl --input x.csv");
+    assert_eq!(call("select n from E").rows(0), json!([{"n": "1"}, {"n": "#DIV/0!"}, {"n": "3"}]));
+    let summed = call("select sum(n) as n from E");
+    assert_eq!(summed.rows(1), json!([{"n": 1}, {"n": 4}]));
+    assert!(summed.stderr.starts_with("rejected: x.csv, line 3"));
+    call("select m from E").assert_refused(1, "create schema E(n string);");
+}
+
+#[test]
 fn types_are_inferred_beside_those_that_are_declared() {
     let lines = r#"{"kind":"Login","at":{"city":"Oslo"}}
         {"kind":"Logout"}
