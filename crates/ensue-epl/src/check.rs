@@ -99,6 +99,8 @@ struct Statement {
     aggregates: aggregate::Aggregates,
     /// The streams that its filters read.
     streams: Vec<Schema>,
+    /// Whether rows reach it from a named window.
+    reads_window: bool,
     /// Each source that an expression has read, in order: see [`Checker::source_of`].
     sources_read: Vec<scope::Binding>,
     /// The tables that it names as sources or targets.
@@ -166,7 +168,7 @@ impl<'a> Checker<'a> {
         }
         self.statement.context = statement.context.as_ref().map(|name| self.context_named(name)).transpose()?;
         let (body, output) = self.body(statement)?;
-        self.require_partitioned_stream(statement, &body)?;
+        self.require_partitioned_stream(statement)?;
         let Statement { settings, context, subqueries, .. } = take(&mut self.statement);
         Ok(plan::Statement {
             named: settings.name.is_some(),

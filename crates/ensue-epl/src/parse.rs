@@ -2,6 +2,7 @@
 //!
 //! A mistake abandons the clause that holds it, and reading goes on at the next clause keyword or semicolon.
 
+mod argument;
 mod context;
 mod create;
 mod expr;

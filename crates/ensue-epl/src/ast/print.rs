@@ -156,8 +156,14 @@ fn path(f: &mut Formatter<'_>, head: Option<&Expr>, steps: &[Step]) -> Result {
         match step {
             Step::Property(name) if is_first && name.is("current_timestamp") => f.write_str("current_timestamp()"),
             Step::Property(name) => put!(f: dot, name),
-            Step::Call(Call { name, arguments, .. }) if is_first && name.is("prev") && arguments.len() == 1 => {
-                put!(f: "prev(1,", arguments[0], ')')
+            Step::Call(Call { name, arguments, .. }) if is_first && name.is_among("prev prevtail leaving") => {
+                put!(f: name.text.to_lowercase(), '(')?;
+                match &arguments[..] {
+                    [] => put!(f: "*)"),
+                    [value] if !name.is("leaving") => put!(f: u8::from(name.is("prev")), ',', value, ')'),
+                    [value, distance @ Expr { kind: ExprKind::Literal(..), .. }] => put!(f: distance, ',', value, ')'),
+                    _ => put!(f: commas(arguments), ')'),
+                }
             }
             Step::Call(call) if is_first && (call.name.is_among(AGGREGATES) || call.name.is_among(KEYWORDS)) => {
                 put!(f: call.name.text.to_lowercase(), if call.distinct { "(distinct " } else { "(" }, commas(&call.arguments), ')')

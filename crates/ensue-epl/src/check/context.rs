@@ -304,17 +304,9 @@ impl Checker<'_> {
     }
 
     /// A statement in a context that divides streams must read one of them, or it would be the same in every partition.
-    pub(super) fn require_partitioned_stream(&self, statement: &ast::Statement, body: &Body) -> Checked<()> {
+    pub(super) fn require_partitioned_stream(&self, statement: &ast::Statement) -> Checked<()> {
         let (Some(context), Some(name)) = (&self.statement.context, &statement.context) else { return Ok(()) };
-        let reads_store = |source: &plan::Source| matches!(source.origin, plan::Origin::Store { .. });
-        let is_exempt = match body {
-            Body::Select(select) => self.statement.streams.is_empty() || select.sources.iter().any(reads_store),
-            Body::On { trigger: Some(trigger), action } => {
-                reads_store(trigger) || matches!(**action, plan::Action::Merge(_) | plan::Action::Select { .. })
-            }
-            Body::Window(_) => self.statement.streams.is_empty(),
-            _ => true,
-        };
+        let is_exempt = self.statement.reads_window || self.statement.streams.is_empty();
         let is_read = |level: &Level| {
             level.streams.iter().any(|&divided| self.statement.streams.iter().any(|read| read.is_a(divided)))
         };

@@ -44,7 +44,7 @@ impl Checker<'_> {
         let mut statistics = Statistics { aggregates: Vec::new(), filter };
         let columns = statistics.columns(name, &numbers, view.span)?;
         let mut columns: Vec<_> = columns.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        for extra in extras.iter().chain(passed) {
+        for extra in extras.iter().chain(passed.iter().filter(|key| is_property(key))) {
             let value = self.event_or_value(extra, event)?;
             let is_wildcard = matches!(extra.kind, ast::ExprKind::Wildcard);
             for (name, value) in if is_wildcard { members(&value) } else { vec![(extra.to_string(), value)] } {
@@ -149,4 +149,8 @@ fn formula<const N: usize>(numbers: [&Expr; N], body: fn([f64; N]) -> f64) -> Ex
 
 fn ratio(dividend: f64, divisor: f64) -> f64 {
     if divisor == 0.0 { f64::NAN } else { dividend / divisor }
+}
+
+fn is_property(key: &ast::Expr) -> bool {
+    key.as_path().is_some_and(|steps| !steps.iter().any(|step| matches!(step, ast::Step::Call(_))))
 }

@@ -91,10 +91,8 @@ fn fit(mut selection: Selection, schema: Schema, into: &Destination, destination
     if let (None, [(name, value)]) = (&selection.base, &selection.columns[..])
         && schema.slot(&name.text).is_none()
     {
-        if value
-            .ty
-            .schema()
-            .is_some_and(|event| event.fields == schema.fields || event.is_a(schema) || lists(schema, event))
+        let shares_properties = |event: Schema| event.fields.iter().any(|field| schema.slot(&field.name).is_some());
+        if value.ty.schema().is_some_and(|event| shares_properties(event) || event.is_a(schema) || lists(schema, event))
         {
             selection.base = selection.columns.pop().map(|(name, event)| (event, name.span));
         } else if value.ty == Type::Null {
@@ -112,6 +110,11 @@ fn fit(mut selection: Selection, schema: Schema, into: &Destination, destination
         return if matches!(into, Destination::Store(_)) { Ok(viewed(row, schema)) } else { Ok(row) };
     }
     if let Some((event, span)) = selection.base.take() {
+        if schema.representation == Representation::ObjectArray
+            && let Some((text, _)) = members(&event).into_iter().find(|(name, _)| schema.slot(name).is_none())
+        {
+            return Err(no_property(schema, &Name { text, span }));
+        }
         let is_free =
             |name: &str| schema.slot(name).is_some() && selection.columns.iter().all(|(column, _)| column.text != name);
         let shared: Vec<_> = members(&event).into_iter().filter(|(name, _)| is_free(name)).collect();
@@ -157,4 +160,10 @@ pub fn convert(value: Expr, to: Type, span: Span) -> Checked<Expr> {
         None => Expr::new(ExprKind::Within { row: Box::new(value), body }, Type::Event(into)),
     };
     builtin::assign(copy, to).at(span)
+}
+
+/// Unlike a column, a `byte` or `short` variable takes any `int` that is within its range.
+pub fn convert_for_variable(value: Expr, to: Type, span: Span) -> Checked<Expr> {
+    let narrows = matches!((value.ty, to), (Type::Int | Type::Short, Type::Short | Type::Byte));
+    convert(if narrows { builtin::widen(value, Type::Any) } else { value }, to, span)
 }

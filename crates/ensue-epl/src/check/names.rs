@@ -83,6 +83,13 @@ impl Checker<'_> {
         let message = || format!("`{}` is a stream, but this needs a named window or a table", name.text);
         let store = found.object.store().ok_or_else(|| invalid(name.span, message()))?;
         self.require_same_context(&found, name)?;
+        if matches!(found.object, Object::Window { .. }) && found.context.is_none() && self.statement.context.is_some()
+        {
+            return Err(invalid(
+                name.span,
+                "a statement in a context can act only on the named windows of that context",
+            ));
+        }
         Ok((found, store, schema))
     }
 

@@ -116,6 +116,9 @@ impl Checker<'_> {
         if let Some(found) = self.built_in_head(name, steps, scope)? {
             return Ok(found);
         }
+        if let Some(value) = self.dotted_head(steps, span, scope)? {
+            return Ok(value);
+        }
         if let Some(owner) = self.event_with(name, scope)? {
             return Ok(owner);
         }
@@ -175,6 +178,25 @@ impl Checker<'_> {
             (None, Some(row)) if is_marked_dynamic(steps) => self.bound(row, name.span, scope).map(Some),
             _ => Ok(None),
         }
+    }
+
+    /// A property with dots in its name, as `insert into … select a.id` makes.
+    fn dotted_head(&mut self, steps: Steps, span: Span, scope: &Scope) -> Checked<Option<Expr>> {
+        let parts: Vec<_> = steps
+            .iter()
+            .map_while(|step| if let Step::Property(name) = step { Some(&*name.text) } else { None })
+            .collect();
+        for length in 2..=parts.len() {
+            let name = parts[..length].join(".");
+            let mut rows = scope.rows().into_iter();
+            if let Some((row, schema, slot)) =
+                rows.find_map(|row| Some((row, row.schema()?, row.schema()?.slot(&name)?)))
+            {
+                *steps = &steps[length..];
+                return Ok(Some(member(self.bound(row, span, scope)?, schema, slot)));
+            }
+        }
+        Ok(None)
     }
 
     /// The one tag or parameter that is an event with such a property.

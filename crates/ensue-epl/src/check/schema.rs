@@ -4,7 +4,7 @@ use ensue_model::plan::{Body, Expr, ExprKind};
 use ensue_model::{Field, Representation, Schema, SchemaDefinition, Type, builtin};
 
 use super::errors::{Checked, all, invalid, mistyped, require_distinct, unknown, unsupported};
-use super::insert::convert;
+use super::insert::convert_for_variable;
 use super::path::no_property;
 use super::scope::{Scope, null};
 use super::{Checker, Planned};
@@ -168,7 +168,7 @@ impl Checker<'_> {
                         mistyped(written.span, format!("this string does not spell a value of type {ty}"))
                     })?
                 }
-                value => convert(value, ty, written.span)?,
+                value => convert_for_variable(value, ty, written.span)?,
             },
             None => null(ty),
         };

@@ -50,6 +50,7 @@ impl Checker<'_> {
                 "neither a table nor the source of a query can be given a window",
             ));
         }
+        self.statement.reads_window |= matches!(declaration.object, Object::Window { .. });
         Ok((Origin::Store { name, condition: filter.condition, contained: filter.contained }, schema))
     }
 
@@ -85,6 +86,7 @@ impl Checker<'_> {
             ));
         }
         self.statement.streams.push(stream);
+        self.statement.reads_window |= declaration.object.store().is_some();
         self.filter_of(stream, written, alias, outer)
     }
 

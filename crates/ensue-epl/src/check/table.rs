@@ -94,9 +94,7 @@ impl Checker<'_> {
         };
         let keys = grouping.map_or(&[][..], |grouping| &grouping.keys);
         let wanted: Vec<_> = table.plan.primary_key.iter().map(|&slot| schema.fields[slot].ty).collect();
-        if keys.len() != wanted.len()
-            || keys.iter().zip(&wanted).any(|(key, &ty)| key.ty != ty && !(key.ty.is_integer() && ty == Type::Long))
-        {
+        if keys.len() != wanted.len() || keys.iter().zip(&wanted).any(|(key, &ty)| key.ty != ty && ty != Type::Any) {
             let types: Vec<_> = wanted.iter().map(Type::to_string).collect();
             return Err(mistyped(
                 name.span,
@@ -121,7 +119,7 @@ impl Checker<'_> {
             // Each column has a state of its own, even if another is filled alike.
             let known = take(&mut self.statement.aggregates.known);
             self.statement.filling = Some(table.calls[at].clone());
-            self.add_column(&mut selection, &with_declared_keys(column, &table.calls[at])?, scope)?;
+            self.add_column(&mut selection, &with_declared_keys(column, &table.calls[at], scope)?, scope)?;
             self.statement.filling = None;
             self.statement.aggregates.known.extend(known);
             let TableAggregate { slot, aggregate: declared } = &table.plan.aggregates[at];
@@ -236,8 +234,9 @@ fn held(holder: Holder, aggregate: &plan::Aggregate) -> Option<Held> {
 }
 
 /// `sorted()` and `maxbyever()` sort by the keys that the table declares; in a join, `stream.*` says whose.
-fn with_declared_keys(column: &ast::Column, declared: &ast::Call) -> Checked<ast::Column> {
+fn with_declared_keys(column: &ast::Column, declared: &ast::Call, scope: &Scope) -> Checked<ast::Column> {
     use ast::ExprKind::{Named, Ordered, Path, StreamWildcard, Wildcard};
+    let is_stream = |name: &Name| scope.sources.iter().any(|source| source.name.as_ref() == Some(&name.text));
     let mut column = column.clone();
     let Path(None, steps) = &mut column.value.kind else { return Ok(column) };
     let [Step::Call(call)] = &mut steps[..] else { return Ok(column) };
@@ -250,6 +249,12 @@ fn with_declared_keys(column: &ast::Column, declared: &ast::Call) -> Checked<ast
         _ if !call.name.is_among("window sorted maxbyever minbyever") => return Ok(column),
         [] | [Wildcard] => None,
         [StreamWildcard(stream)] => Some(stream),
+        [Path(None, steps)]
+            if let [Step::Property(stream)] = &steps[..]
+                && is_stream(stream) =>
+        {
+            Some(stream)
+        }
         _ => {
             return Err(invalid(call.span, "the table says what to hold and how to sort it")
                 .help(format!("write `{}(*)`", call.name)));

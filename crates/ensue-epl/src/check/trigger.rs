@@ -157,15 +157,6 @@ impl Checker<'_> {
             return Err(unsupported(hint.span, "the hint `silent_delete` is not supported", "leave it out"));
         }
         let (declaration, store, schema) = self.store_named(&target.name)?;
-        if matches!(declaration.object, Object::Window { .. })
-            && declaration.context.is_none()
-            && self.statement.context.is_some()
-        {
-            return Err(invalid(
-                target.name.span,
-                "a statement in a context can change only the named windows of that context",
-            ));
-        }
         let (pair, changed) =
             (&Pair::new(target, schema, trigger), Changed { target, declaration: &declaration, schema });
         let condition = self.condition(condition, &pair.both("`where`"))?;

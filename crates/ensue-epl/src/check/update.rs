@@ -5,7 +5,7 @@ use ensue_model::{Schema, Span, Type, Value, builtin};
 
 use super::columns::members;
 use super::errors::{Checked, Placed, all, both, invalid};
-use super::insert::convert;
+use super::insert::{convert, convert_for_variable};
 use super::path::no_property;
 use super::scope::{Scope, call, frame_row, member, new_row, null};
 use super::{Checker, Planned};
@@ -83,6 +83,7 @@ impl Checker<'_> {
                 self.with_entry(present, key, value, span, scope)?
             }
             [Step::Call(call), ..] => return Err(invalid(call.span, "a call cannot be assigned to")),
+            [_] if row.is_none() => convert_for_variable(self.expr(value, scope)?, present.ty, value.span)?,
             _ => self.changed(present, &steps[1..], value, scope)?,
         };
         Ok(vec![Assignment { place, value }])

@@ -18,7 +18,18 @@ pub fn number(text: &str, negative: bool) -> Option<(Value, Type)> {
     let digits = format!("{sign}{}", text.trim_start_matches("0x").trim_end_matches('l'));
     let number = i64::from_str_radix(&digits, if is_hexadecimal { 16 } else { 10 }).ok()?;
     let is_long = text.ends_with('l') || i32::try_from(number).is_err();
-    Some((Value::Int(number), if is_long { Type::Long } else { Type::Int }))
+    // Esper reads `0x1F` as a byte.
+    let is_byte = is_hexadecimal && text.len() <= 4 && i8::try_from(number).is_ok();
+    Some((
+        Value::Int(number),
+        if is_long {
+            Type::Long
+        } else if is_byte {
+            Type::Byte
+        } else {
+            Type::Int
+        },
+    ))
 }
 
 /// The text between a token's quotes. A backslash that starts no escape stays, as regular expressions need.
