@@ -8,6 +8,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use ensue::{Engine, Error, Map, Row, Statement, Time, Value};
 use ensue_io::write::json;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,16 +17,19 @@ pub struct Arguments {
     restore: bool,
 }
 
+/// Exactly one of the fields names the command; `id` and `event` go with `deploy` and `send`.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected one of the commands reset, deploy, undeploy, send, time, rows and query")]
-enum Command {
-    Reset { reset: bool },
-    Deploy { deploy: String, id: Option<String> },
-    Undeploy { undeploy: String },
-    Send { send: String, event: Option<Value> },
-    Time { time: Time },
-    Rows { rows: String },
-    Query { query: String },
+struct Command<'a> {
+    reset: Option<bool>,
+    deploy: Option<String>,
+    id: Option<String>,
+    undeploy: Option<String>,
+    send: Option<String>,
+    #[serde(borrow)]
+    event: Option<&'a RawValue>,
+    time: Option<Time>,
+    rows: Option<String>,
+    query: Option<String>,
 }
 
 /// A statement's name, which stream of it, and a row.
@@ -69,8 +73,7 @@ fn list(rows: Vec<Row>) -> Value {
 
 impl Session {
     fn answer(&mut self, line: &[u8], restore: bool) -> Value {
-        let command = serde_json::from_slice(line).map_err(|why| why.to_string());
-        let outcome = command.and_then(|command| self.obey(command, restore).map_err(|why| why.to_string()));
+        let outcome = self.obey(line, restore).map_err(|why| why.to_string());
         let mut outputs = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
         self.outputs
             .try_iter()
@@ -88,31 +91,33 @@ impl Session {
         object(rows.into_iter().chain(out).chain((!failures.is_empty()).then(|| ("failures", failures.into()))))
     }
 
-    fn obey(&mut self, command: Command, restore: bool) -> Result<Option<Vec<Row>>, Error> {
+    fn obey(&mut self, line: &[u8], restore: bool) -> Result<Option<Vec<Row>>, Box<dyn std::error::Error>> {
+        let command = serde_json::from_slice(line)?;
         if restore {
             self.engine.restore(&self.engine.snapshot())?;
             self.subscribe(self.engine.statements().cloned().collect())?;
         }
         match command {
-            Command::Reset { reset: true } => self.engine = Engine::new(),
-            Command::Reset { reset: false } => {}
-            Command::Deploy { deploy, id } => {
+            Command { reset: Some(true), .. } => self.engine = Engine::new(),
+            Command { deploy: Some(deploy), id, .. } => {
                 self.deployments += 1;
                 let module = id.unwrap_or_else(|| format!("deployment {}", self.deployments));
                 self.engine.deploy(&module, &deploy)?;
                 self.subscribe(self.engine.statements_of(&module).cloned().collect())?;
             }
-            Command::Undeploy { undeploy } => self.engine.undeploy(&undeploy)?,
-            Command::Send { send, event } => {
+            Command { undeploy: Some(undeploy), .. } => self.engine.undeploy(&undeploy)?,
+            Command { send: Some(send), event, .. } => {
                 let event_type = self.engine.event_type(&send)?;
-                self.engine.send(event_type, &event_type.fit(event.unwrap_or_else(|| object([])))?)?;
+                let fields = ensue_io::exact_json(event.map_or("{}", RawValue::get))?;
+                self.engine.send(event_type, &event_type.fit(fields)?)?;
             }
-            Command::Time { time } => self.engine.advance_to(time)?,
-            Command::Rows { rows } => {
+            Command { time: Some(time), .. } => self.engine.advance_to(time)?,
+            Command { rows: Some(rows), .. } => {
                 let first = self.engine.statements().find(|statement| statement.name == rows);
-                return self.engine.rows(first.ok_or(Error::UnknownStatement(rows))?.id).map(Some);
+                return Ok(Some(self.engine.rows(first.ok_or(Error::UnknownStatement(rows))?.id)?));
             }
-            Command::Query { query } => return self.engine.query(&query).map(Some),
+            Command { query: Some(query), .. } => return Ok(Some(self.engine.query(&query)?)),
+            _ => return Err("expected one of the commands reset, deploy, undeploy, send, time, rows and query".into()),
         }
         Ok(None)
     }

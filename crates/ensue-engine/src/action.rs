@@ -23,7 +23,7 @@ pub(crate) enum ActionCode {
     Set(Assignments, Option<Schema>),
     Split { branches: Box<[BranchCode]>, all: bool },
     Select(Box<OnSelect>),
-    Merge(MergeCode),
+    Merge(Box<MergeCode>),
 }
 
 pub(crate) struct BranchCode {
@@ -53,13 +53,17 @@ impl ActionCode {
                 let store = compiler.world.store_named(store)?;
                 Self::Select(Box::new(OnSelect {
                     store,
-                    lookup: compiler.store_lookup(store, condition.iter().flat_map(Expr::conjuncts).collect())?,
+                    lookup: compiler.store_lookup(
+                        store,
+                        condition.iter().flat_map(Expr::conjuncts).collect(),
+                        false,
+                    )?,
                     projection: ProjectionCode::new(projection, None, false, compiler)?,
                     insert: insert.as_ref().map(|insert| InsertCode::new(insert, compiler)).transpose()?,
                     deletes: *deletes,
                 }))
             }
-            Action::Merge(merge) => Self::Merge(MergeCode::new(merge, compiler)?),
+            Action::Merge(merge) => Self::Merge(Box::new(MergeCode::new(merge, compiler)?)),
         })
     }
 

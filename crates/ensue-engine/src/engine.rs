@@ -184,9 +184,9 @@ impl Engine {
 
     pub(crate) fn start_instance(&mut self, id: StatementId, partition: u32, sink: &mut dyn Sink) {
         let statement = &mut self.statements[id.0 as usize];
-        let in_context = statement.context.is_some();
+        let in_span = statement.context.is_some_and(|context| self.world.contexts[context].has_spans());
         let mut turn = Turn { world: &mut self.world, services: &mut self.services, sink, statement: id, partition };
-        statement.add_instance(&mut turn).start(in_context);
+        statement.add_instance(&mut turn).start(in_span);
     }
 
     pub(crate) fn stop_instance(&mut self, id: StatementId, partition: u32, sink: &mut dyn Sink) {

@@ -17,6 +17,7 @@ pub(crate) use frame::{Frame, GroupView, Scope};
 use smallvec::SmallVec;
 
 use crate::collections::{Ordered, SortValues};
+use crate::duration::Duration;
 use crate::pool::Pool;
 
 pub(crate) type Compiled<T> = Result<T, Unsupported>;
@@ -228,43 +229,17 @@ impl PeriodCode {
         if let (None, Code::Constant(ticks)) = (&self.months, &self.ticks) { *ticks } else { None }
     }
 
-    /// The instant one period after `start`. A null period is a fault, and never ends.
+    /// A null period is a fault, and never ends.
+    #[inline]
+    pub fn eval(&self, frame: &Frame) -> Duration {
+        let months = self.months.as_ref().map_or(Some(0), |months| months.eval(frame));
+        let duration = months.zip(self.ticks.eval(frame)).map(|(months, ticks)| Duration { months, ticks });
+        duration.or_else(|| frame.fail("a time period is null")).unwrap_or(Duration::FOR_EVER)
+    }
+
+    /// The instant one period after `start`.
     #[inline]
     pub fn after(&self, start: Time, frame: &Frame) -> Time {
-        self.times_after(1, start, frame)
-    }
-
-    #[inline]
-    fn times_after(&self, times: i64, start: Time, frame: &Frame) -> Time {
-        let world = frame.scope.world;
-        let start = match &self.months {
-            None => Some(start),
-            Some(months) => months.eval(frame).map(|months| {
-                world.faults.check(world.calendar.add_months(start, months.saturating_mul(times))).unwrap_or(Time::MAX)
-            }),
-        };
-        let end =
-            start.zip(self.ticks.eval(frame)).map(|(start, ticks)| start.saturating_add(ticks.saturating_mul(times)));
-        end.or_else(|| world.faults.raise("a time period is null")).unwrap_or(Time::MAX)
-    }
-
-    /// Of the instants that lie whole periods from `anchor`, the first after `now`, and how many periods that is.
-    pub fn next_boundary(&self, anchor: Time, now: Time, frame: &Frame) -> (Time, i64) {
-        let length = self.after(anchor, frame).saturating_sub(anchor);
-        if length <= 0 {
-            frame.scope.world.faults.raise::<()>("a period that repeats must be longer than zero");
-            return (Time::MAX, 0);
-        }
-        // Exact for a fixed length; months differ in length, so there it is only a first guess.
-        let mut times = now.saturating_sub(anchor).div_euclid(length).saturating_add(1);
-        while self.months.is_some()
-            && (now.saturating_add(1)..Time::MAX).contains(&self.times_after(times - 1, anchor, frame))
-        {
-            times -= 1;
-        }
-        while self.months.is_some() && now < Time::MAX && self.times_after(times, anchor, frame) <= now {
-            times += 1;
-        }
-        (self.times_after(times, anchor, frame), times)
+        self.eval(frame).after(start, frame.scope.world)
     }
 }

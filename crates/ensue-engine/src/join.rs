@@ -89,7 +89,7 @@ impl JoinCode {
         state.has_pending = true;
     }
 
-    /// Joins what was noted. `out.forced` says whether any row started a join. Unless `wants` them, the inserted or the
+    /// Joins what was noted. Unless `wants` them, the inserted or the
     /// removed tuples are not made.
     pub fn step(&self, state: &mut JoinState, wants: [bool; 2], scope: &Scope, pool: &mut Pool, out: &mut Changes) {
         state.has_pending = false;
@@ -97,7 +97,6 @@ impl JoinCode {
             self.join_all(state, |side| &side.1.removed, false, scope, pool, &mut out.removed);
         }
         for (side, (rows, pending)) in self.sides.iter().zip(&mut state.sides) {
-            out.forced |= side.drives && !pending.inserted.is_empty();
             if !(self.is_unidirectional && side.drives) {
                 pending.inserted.iter().for_each(|row| rows.insert(row, &side.indexes, scope));
                 pending.removed.iter().for_each(|row| _ = rows.remove(row, &side.indexes, scope));

@@ -15,6 +15,7 @@ mod agenda;
 mod aggregate;
 mod collections;
 mod context;
+mod duration;
 mod engine;
 mod expr;
 mod filter;

@@ -208,10 +208,15 @@ impl Lookup {
     }
 
     /// For a condition whose frame 0 is the stored row.
-    pub fn of_rows(conjuncts: Vec<&Expr>, codes: &mut IndexCodes, compiler: &mut Compiler) -> Compiled<Self> {
+    pub fn of_rows(
+        conjuncts: Vec<&Expr>,
+        nulls_match: bool,
+        codes: &mut IndexCodes,
+        compiler: &mut Compiler,
+    ) -> Compiled<Self> {
         let subject = |expr: &Expr| sargs::root_slot(expr).map(|_| expr.clone());
         let sides = Sides { subject: &subject, is_known: &sargs::ignores_innermost_frame, alternatives: false };
-        Self::new(conjuncts, &sides, true, codes, compiler)
+        Self::new(conjuncts, &sides, nulls_match, codes, compiler)
     }
 
     /// Visits the rows that the index cannot rule out, until `visit` says to stop. `frame` is as for the condition, but

@@ -31,6 +31,8 @@ pub(crate) struct SelectCode {
     rate: Option<RateCode>,
     insert: Option<InsertCode>,
     into_table: Option<IntoTableCode>,
+    /// All its sources are tables, which tell no one of their changes: its rows are computed when they are read.
+    reads_tables: bool,
 }
 
 pub(crate) struct SelectState {
@@ -68,6 +70,7 @@ impl SelectCode {
             condition: compiler.condition(condition.as_ref())?,
             projection: ProjectionCode::new(&select.projection, select.into_table.as_ref(), wants_removed, compiler)?,
             streams: select.streams,
+            reads_tables: sources.iter().all(|source| source.store().is_some_and(|origin| !origin.consumes)),
             rate: select.rate.as_ref().map(|rate| RateCode::new(rate, &select.projection, compiler)).transpose()?,
             insert: select.insert.as_ref().map(|insert| InsertCode::new(insert, compiler)).transpose()?,
             into_table: select
@@ -119,14 +122,16 @@ impl SelectCode {
         results: &mut Results,
     ) {
         let mut rows = match (&self.join, join) {
-            _ if self.projection.is_one_row() => None,
+            _ if self.projection.is_one_row() && !self.reads_tables => None,
             (Some(code), Some(join)) => Some(code.current(join, scope, pool)),
             _ => inputs.rows(scope),
         };
         rows.iter_mut().for_each(|rows| rows.retain(|row| self.condition.holds(&scope.on(row))));
-        self.projection.visit_current(groups, rows.as_deref(), &scope.frame(), &mut |frame| {
-            results.push(self.projection.result(frame, pool), true)
-        });
+        let visit = &mut |frame: &Frame| results.push(self.projection.result(frame, pool), true);
+        match &rows {
+            Some(rows) if self.reads_tables => self.projection.visit_afresh(rows, &scope.frame(), visit),
+            rows => self.projection.visit_current(groups, rows.as_deref(), &scope.frame(), visit),
+        }
     }
 
     pub fn roles(&self) -> impl Iterator<Item = &'static str> {
@@ -160,7 +165,7 @@ impl Selecting<'_, '_> {
         match (&self.code.join, self.state.rare.as_deref_mut()) {
             (Some(code), Some(RareState { join: Some(join), .. })) => code.note(join, source, inserted, removed),
             _ if self.code.condition.is_absent() => self.process(inserted, removed),
-            _ => self.filter(inserted, removed, false),
+            _ => self.filter(inserted, removed),
         }
     }
 
@@ -179,7 +184,7 @@ impl Selecting<'_, '_> {
         step.inserted.retain(|row| self.code.condition.holds(&scope.on(row)));
         self.code.projection.apply(&mut self.state.groups, &step.inserted, &[], &scope.frame());
         if let Some(table) = &self.code.into_table {
-            table.apply(&step.inserted, &[], self.inputs, self.turn);
+            table.apply(&self.code.projection.aggregation, &step.inserted, &[], self.inputs, self.turn);
         }
     }
 
@@ -203,26 +208,25 @@ impl Selecting<'_, '_> {
             pool,
             &mut step,
         );
-        // A unidirectional join aggregates each event's partners afresh, even if it has none.
-        let afresh = code.is_unidirectional && step.forced;
-        if afresh && !projection.is_stateless() {
+        // A unidirectional join aggregates each event's partners afresh.
+        if code.is_unidirectional && step.any() && !projection.is_stateless() {
             self.state.groups = projection.start();
         }
-        self.filter(&step.inserted, &step.removed, afresh);
+        self.filter(&step.inserted, &step.removed);
         self.turn.services.pool.give_back(step);
     }
 
-    fn filter(&mut self, inserted: &[Row], removed: &[Row], forced: bool) {
+    fn filter(&mut self, inserted: &[Row], removed: &[Row]) {
         let scope = self.inputs.scope(self.turn.world, self.turn.partition);
         let passes = |row: &Row, inserting| self.code.condition.holds(&Frame { inserting, ..scope.on(row) });
         match (inserted, removed) {
-            ([], []) if !forced => {}
+            ([], []) => {}
             _ if self.code.condition.is_absent() => self.process(inserted, removed),
             ([_] | [], [_] | []) => {
                 let keep =
                     |rows: &'_ [Row], inserting| usize::from(rows.first().is_some_and(|row| passes(row, inserting)));
                 let (new, old) = (keep(inserted, true), keep(removed, false));
-                if new + old > 0 || forced {
+                if new + old > 0 {
                     self.process(&inserted[..new], &removed[..old]);
                 }
             }
@@ -230,7 +234,7 @@ impl Selecting<'_, '_> {
                 let mut kept = self.turn.services.pool.changes();
                 kept.inserted.extend(inserted.iter().filter(|row| passes(row, true)).cloned());
                 kept.removed.extend(removed.iter().filter(|row| passes(row, false)).cloned());
-                if kept.any() || forced {
+                if kept.any() {
                     self.process(&kept.inserted, &kept.removed);
                 }
                 self.turn.services.pool.give_back(kept);
@@ -241,7 +245,7 @@ impl Selecting<'_, '_> {
     #[inline]
     fn process(&mut self, inserted: &[Row], removed: &[Row]) {
         if let Some(table) = &self.code.into_table {
-            table.apply(inserted, removed, self.inputs, self.turn);
+            table.apply(&self.code.projection.aggregation, inserted, removed, self.inputs, self.turn);
         }
         if self.code.rate.is_some() {
             return self.rated(|rated| rated.update(inserted, removed));

@@ -55,13 +55,15 @@ struct Kept {
     history: Option<Box<History>>,
 }
 
+type Priors = SmallVec<[(usize, Row); 1]>;
+
 /// Earlier events, for `prior` and `@IterableUnbound`.
 #[derive(Default)]
 struct History {
     /// Oldest first.
     recent: std::collections::VecDeque<Row>,
     /// For each event that a result may still be made of: itself, and its earlier events by distance.
-    priors: HashMap<usize, (Row, SmallVec<[(usize, Row); 1]>)>,
+    priors: HashMap<usize, (Row, Priors)>,
     /// Events that have left, whose priors are needed until their results are out.
     departed: Vec<Row>,
 }
@@ -83,6 +85,10 @@ impl SourceCode {
         };
         let mut window = source.window.as_ref().map(|window| WindowCode::new(window, compiler)).transpose()?;
         if let Some(pattern) = &source.recognize {
+            // A named window's events leave, as a data window's do.
+            if window.is_none() && matches!(origin, OriginCode::Store(_)) {
+                window = Some(WindowCode::new(&ensue_model::plan::Window::KeepAll, compiler)?);
+            }
             window = Some(window::recognize(pattern, window, compiler)?);
         }
         Ok(Self { origin, window, priors: Vec::new(), keeps_last: false })
@@ -98,6 +104,10 @@ impl SourceCode {
 
     pub fn store(&self) -> Option<&StoreOrigin> {
         if let OriginCode::Store(origin) = &self.origin { Some(origin) } else { None }
+    }
+
+    pub fn batches(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.admission == window::Admission::InBatches)
     }
 
     /// Whether rows pass through it as they are.
@@ -200,7 +210,7 @@ impl SourceCode {
     pub fn rows(&self, state: &SourceState, scope: &Scope) -> Option<Vec<Row>> {
         let mut rows = Vec::new();
         match (state.window(), self.store()) {
-            (Some(window), _) => window.rows(&mut rows),
+            (Some(window), _) => window.rows(&mut rows, scope),
             (None, Some(origin)) => origin.pass(&scope.world.stores[origin.store].rows(scope), scope, &mut rows),
             (None, None) => rows.extend(state.history().filter(|_| self.keeps_last)?.recent.back().cloned()),
         }

@@ -115,7 +115,7 @@ impl Store {
     pub fn rows(&self, scope: &Scope) -> Vec<Row> {
         let mut rows = Vec::new();
         match self.parts.get(scope.partition).map(|part| &part.holder) {
-            Some(Holder::Window(window, _)) => window.rows(&mut rows),
+            Some(Holder::Window(window, _)) => window.rows(&mut rows, scope),
             _ => rows.extend(
                 self.as_table(scope.partition).into_iter().flat_map(|(code, state)| code.rows(state, scope.world)),
             ),
@@ -348,8 +348,8 @@ impl Compiler<'_> {
     }
 
     /// For a condition whose frame 0 is the stored row.
-    pub fn store_lookup(&mut self, store: usize, conjuncts: Vec<&Expr>) -> Compiled<Lookup> {
-        self.with_store_indexes(store, |indexes, compiler| Lookup::of_rows(conjuncts, indexes, compiler))
+    pub fn store_lookup(&mut self, store: usize, conjuncts: Vec<&Expr>, nulls_match: bool) -> Compiled<Lookup> {
+        self.with_store_indexes(store, |indexes, compiler| Lookup::of_rows(conjuncts, nulls_match, indexes, compiler))
     }
 
     /// A consumer's filter. In a context that partitions a store from outside it, each partition takes only its own rows.

@@ -49,7 +49,7 @@ pub(crate) trait Window: Send {
     }
 
     /// Appends the rows that it holds.
-    fn rows(&self, rows: &mut Vec<Row>);
+    fn rows(&self, rows: &mut Vec<Row>, scope: &Scope);
 
     fn neighbour(&self, _of: &Row, _: Pick, _: &Scope) -> Value {
         Value::Null

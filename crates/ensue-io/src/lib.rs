@@ -15,6 +15,7 @@ mod csv;
 mod date;
 mod decoder;
 mod error;
+mod exact_json;
 mod feed;
 mod infer;
 mod json;
@@ -32,6 +33,7 @@ pub mod write;
 
 pub use batch::{Batch, Event};
 pub use error::{Error, Problem};
+pub use exact_json::exact_json;
 pub use feed::{Events, Feed, Input, Next};
 pub use infer::{Inferred, infer};
 pub use names::{near_misses, same_name};

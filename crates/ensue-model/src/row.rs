@@ -55,12 +55,17 @@ impl Row {
         })
     }
 
-    /// Changes one slot, in a copy if anything else holds the row.
-    pub fn set(&mut self, slot: usize, value: Value) {
+    /// Changes the slots, in a copy if anything else holds the row.
+    #[inline]
+    pub fn edit(&mut self, edit: impl FnOnce(&mut [Value])) {
         if !self.is_unique() {
             *self = self.duplicate();
         }
-        self.0.with_arc_mut(|arc| Arc::get_mut(arc).expect("the row was just made unique").slice_mut()[slot] = value);
+        self.0.with_arc_mut(|arc| edit(Arc::get_mut(arc).expect("the row was just made unique").slice_mut()));
+    }
+
+    pub fn set(&mut self, slot: usize, value: Value) {
+        self.edit(|slots| slots[slot] = value);
     }
 
     /// Whether this is the only reference to the row.

@@ -46,7 +46,7 @@ impl MergeCode {
             store,
             matched: clauses(&merge.matched)?,
             unmatched: clauses(&merge.unmatched)?,
-            lookup: compiler.store_lookup(store, merge.condition.iter().flat_map(Expr::conjuncts).collect())?,
+            lookup: compiler.store_lookup(store, merge.condition.iter().flat_map(Expr::conjuncts).collect(), false)?,
             nothing: Row::nulls(compiler.world.stores[store].schema),
             outputs_deleted: merge.outputs_deleted,
             only_inserts: merge.matched.is_empty() && merge.condition.is_none(),

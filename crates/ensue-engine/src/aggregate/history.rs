@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use ensue_model::{Time, Value};
 
-use super::Summary;
 use super::exact_sum::ExactSum;
+use super::{Summary, present};
 use crate::snapshot::saved_fields;
 use crate::world::World;
 
@@ -17,7 +17,7 @@ pub(super) struct FirstEver {
 impl Summary for FirstEver {
     fn enter(&mut self, arguments: &[Value], _: &World) {
         if self.first.is_none() {
-            self.first = arguments.first().cloned();
+            self.first = present(arguments).cloned();
         }
     }
 
@@ -46,13 +46,14 @@ impl Nth {
 
 impl Summary for Nth {
     fn enter(&mut self, arguments: &[Value], _: &World) {
+        let Some(value) = present(arguments) else { return };
         self.recent.truncate(self.distance);
-        self.recent.push_front(arguments.first().cloned().into());
+        self.recent.push_front(value.clone());
         self.count += 1;
     }
 
-    fn leave(&mut self, _: &[Value], _: &World) {
-        if !self.ever {
+    fn leave(&mut self, arguments: &[Value], _: &World) {
+        if !self.ever && present(arguments).is_some() {
             self.count = self.count.saturating_sub(1);
             self.recent.truncate(self.count);
         }

@@ -60,6 +60,10 @@ impl Partitions {
         all
     }
 
+    pub fn has_spans(&self) -> bool {
+        self.plan.levels.iter().any(|level| matches!(level.partitioning, Partitioning::Spans { .. }))
+    }
+
     /// The partitions in which statements run, oldest first.
     pub fn leaves(&self) -> Vec<u32> {
         self.all().into_iter().filter(|&partition| self.depth(partition) == self.plan.levels.len()).collect()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ensue_model::function::{Body, Lambdas};
 use ensue_model::plan::{Expr, ExprKind, Period, SortKey};
-use ensue_model::{BigDecimal, BigInt, Row, Type, Value};
+use ensue_model::{Row, Type, Value};
 
 use super::{Code, Compiled, Condition, Frame, KeyBuffer, KeyCode, Path, PeriodCode, RowCode, SortCode, ValueCode};
 use crate::Services;
@@ -132,10 +132,6 @@ impl<'a> Compiler<'a> {
                     row.borrow(frame).as_row().and_then(|row| row.values().get(slot)).cloned().into()
                 })
             }
-            ExprKind::Widen(operand) if matches!(expr.ty, Type::BigInt | Type::Decimal) => {
-                let (operand, ty) = (self.value(operand)?, expr.ty);
-                ValueCode::new(move |frame| widen_to_big(operand.eval(frame), ty, frame))
-            }
             ExprKind::Case { arms, otherwise } => {
                 let arms = arms.iter().map(|(condition, result)| Ok((self.bool(condition)?, self.value(result)?)));
                 let (arms, otherwise) = (arms.collect::<Compiled<Box<[_]>>>()?, self.value(otherwise)?);
@@ -207,9 +203,9 @@ impl<'a> Compiler<'a> {
 
 impl Path {
     pub fn of(expr: &Expr) -> Option<Self> {
-        match &expr.kind {
-            &ExprKind::Field { frame, slot } => Some(Self { frame, slot, members: Default::default() }),
-            &ExprKind::Member(ref row, slot) => match row.kind {
+        match expr.kind {
+            ExprKind::Field { frame, slot } => Some(Self { frame, slot, members: Default::default() }),
+            ExprKind::Member(ref row, slot) => match row.kind {
                 ExprKind::Row { frame } => Some(Self { frame, slot, members: Default::default() }),
                 _ => Self::of(row).map(|mut path| {
                     path.members.push(slot);
@@ -238,12 +234,4 @@ impl Lambdas for BoundLambdas<'_> {
 
 fn within(row: &Value, body: &ValueCode, frame: &Frame) -> Value {
     row.as_row().map(|row| body.eval(&frame.push(row))).into()
-}
-
-fn widen_to_big(number: Value, ty: Type, frame: &Frame) -> Value {
-    match (number, ty) {
-        (Value::Int(number), Type::BigInt) => BigInt::from(number).into(),
-        (Value::Int(number), _) => BigDecimal::from(number).into(),
-        (number, _) => ty.fit(number).unwrap_or_else(|why| frame.fail(why.to_string()).unwrap_or_default()),
-    }
 }

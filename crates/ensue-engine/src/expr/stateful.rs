@@ -3,7 +3,7 @@
 use ensue_model::Value;
 use ensue_model::plan::{Expr, ExprKind, Neighbour, Read};
 
-use super::{Compiled, Compiler, Frame, KeyBuffer, Unsupported, ValueCode};
+use super::{Closure, Compiled, Compiler, Frame, KeyBuffer, Unsupported, ValueCode};
 use crate::aggregate::{Accumulator, AggregateCode, Question};
 use crate::window::Pick;
 
@@ -79,7 +79,8 @@ impl Compiler<'_> {
             ExprKind::StoredRows(name) => {
                 let store = self.world.store_named(name)?;
                 ValueCode::new(move |frame| {
-                    frame.scope.world.stores[store].rows(frame.scope).into_iter().map(Value::Row).collect()
+                    let rows = frame.scope.world.stores[store].rows(frame.scope);
+                    (!rows.is_empty()).then(|| rows.into_iter().map(Value::Row).collect::<Value>()).into()
                 })
             }
             other => return Err(Unsupported(format!("the expression {other:?}"))),
@@ -114,7 +115,7 @@ impl Compiler<'_> {
 
     fn neighbour(&mut self, port: usize, of: &Expr, which: &Neighbour) -> Compiled<ValueCode> {
         let of = self.value(of)?;
-        let pick: Box<dyn Fn(&Frame) -> Option<Pick> + Send + Sync> = match which {
+        let pick: Closure<Option<Pick>> = match which {
             &Neighbour::Prior(distance) => {
                 self.priors.push((port, distance));
                 return Ok(ValueCode::new(move |frame| {

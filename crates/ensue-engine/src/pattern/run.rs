@@ -54,28 +54,21 @@ impl<'a> Run<'a> {
     }
 
     fn hear(&mut self, id: u32, event: &Row) {
-        let (step, serial) = (self.step_of(id), self.node(id).serial);
+        let step = self.step_of(id);
         let (Operator::Event { filter, tag, .. }, Some(tags)) = (&step.operator, &self.state.nodes[id as usize].tags)
         else {
             return;
         };
-        let Some(rows) = filter.contained(|contained| contained.rows(&self.scope.on(tags).push(event))) else {
-            return self.take(id, *tag, event, !step.repeats);
+        // With contained events, the tag takes the array of them.
+        let taken = match filter.contained(|contained| contained.rows(&self.scope.on(tags).push(event))) {
+            Some(rows) => rows.into_iter().map(Value::Row).collect(),
+            None if tag.is_some() => event.clone().into(),
+            None => Value::Null,
         };
-        let taken = if step.repeats { rows.len() } else { 1 };
-        for row in rows.iter().take(taken) {
-            if self.is_alive(id, serial) {
-                self.take(id, *tag, row, !step.repeats);
-            }
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, id: u32, tag: Option<Tag>, event: &Row, done: bool) {
-        let node = &mut self.state.nodes[id as usize];
+        let (node, done) = (&mut self.state.nodes[id as usize], !step.repeats);
         let Some(mut tags) = (if done { node.tags.take() } else { node.tags.clone() }) else { return };
-        if let Some(tag) = tag {
-            tags = self.edited(tags, |slots| slots[tag] = event.clone().into());
+        if let Some(tag) = *tag {
+            tags = self.edited(tags, |slots| slots[tag] = taken);
         }
         self.matched(id, tags, done);
     }
@@ -109,7 +102,7 @@ impl<'a> Run<'a> {
     #[inline]
     fn edited(&mut self, mut tags: Row, edit: impl FnOnce(&mut [Value])) -> Row {
         if tags.is_unique() {
-            tags.refill(tags.schema(), edit);
+            tags.edit(edit);
             return tags;
         }
         self.services.pool.row(tags.schema(), |slots| {
@@ -302,7 +295,7 @@ impl<'a> Run<'a> {
             (Some(start), _) if start > now => (start, 1),
             (_, None) => return false,
             (_, Some(period)) => {
-                let (due, periods) = period.next_boundary(start.unwrap_or(began), now, &frame);
+                let (due, periods) = period.eval(&frame).next_boundary(start.unwrap_or(began), now, self.scope.world);
                 (due, periods + i64::from(start.is_some()))
             }
         };

@@ -273,7 +273,7 @@ impl ProjectionCode {
         self.visit_current(&groups, Some(rows), base, visit);
     }
 
-    /// Applies `order by`, `distinct` and `limit`, to the inserted and the removed results apart.
+    /// Applies `order by`, `limit` and `distinct`, in that order as Esper does, to the inserted and the removed results apart.
     #[inline(always)]
     pub fn finish(&self, results: &mut Results, base: &Frame) {
         if self.distinct || self.limit.is_some() || !self.order.is_empty() {
@@ -284,14 +284,20 @@ impl ProjectionCode {
     fn finish_side(&self, results: &mut Results, inserted: bool, base: &Frame) {
         let mut ranked: SmallVec<[_; FEW]> = results.drain(inserted).collect();
         ranked.sort_by(|(_, left), (_, right)| left.cmp(right));
-        if self.distinct {
-            keep_firsts(&mut ranked, |(row, _)| ensue_model::Value::Row(row.clone()));
-        }
         let bound = |code: Option<&Code<i64>>| usize::try_from(code?.eval(base)?).ok();
         let (count, offset) =
             self.limit.as_ref().map_or((None, None), |(count, offset)| (bound(Some(count)), bound(offset.as_ref())));
         let rows = if inserted { &mut results.rows.inserted } else { &mut results.rows.removed };
-        rows.extend(ranked.into_iter().skip(offset.unwrap_or(0)).take(count.unwrap_or(usize::MAX)).map(|(row, _)| row));
+        let mut kept = ranked
+            .into_iter()
+            .skip(offset.unwrap_or(0))
+            .take(count.unwrap_or(usize::MAX))
+            .map(|(row, _)| row)
+            .collect();
+        if self.distinct {
+            keep_firsts(&mut kept, |row: &Row| ensue_model::Value::Row(row.clone()));
+        }
+        rows.extend(kept);
     }
 }
 

@@ -14,6 +14,8 @@
 use ensue_model::plan::{After, OutputMode, OutputRate, Projection};
 use ensue_model::{Row, Time};
 
+use foldhash::HashSet;
+
 use super::projection::{ProjectionCode, Ranked, Results};
 use super::trigger::{TriggerCode, TriggerState, WhenCode};
 use super::{RATE_PORT, SelectCode};
@@ -133,13 +135,13 @@ impl RateState {
 }
 
 impl Rated<'_, '_> {
-    pub fn start(&mut self, in_context: bool) {
+    pub fn start(&mut self, in_span: bool) {
         let scope = self.inputs.scope(self.turn.world, self.turn.partition);
         let (base, progress) = (scope.frame(), &mut self.state.progress);
         progress.events_to_skip = self.code.after_events;
         progress.opens = self.code.after_period.as_ref().map(|period| period.after(base.now(), &base));
-        // Outside a context, periods count from the first event.
-        if let Some(trigger) = self.code.trigger.as_ref().filter(|_| in_context && !self.polls_groups()) {
+        // Periods count from the start of a context partition that has one, and otherwise from the first event.
+        if let Some(trigger) = self.code.trigger.as_ref().filter(|_| in_span && !self.polls_groups()) {
             trigger.schedule(&mut self.state.progress.trigger, &base);
         }
     }
@@ -172,7 +174,8 @@ impl Rated<'_, '_> {
         if !progress.is_open(inserted.len(), base.now()) {
             return projection.apply(self.groups, inserted, removed, &base);
         }
-        let mut step = Step { projection, groups: self.groups, base: &base, pool, held };
+        let mut step =
+            Step { projection, groups: self.groups, base: &base, pool, held, is_deferred: self.code.is_deferred };
         match (code.mode, &code.trigger) {
             (OutputMode::First, Some(trigger)) if polls_groups => {
                 let fired = step.poll_groups(trigger, inserted, removed, results);
@@ -184,7 +187,7 @@ impl Rated<'_, '_> {
             }
             (OutputMode::First, _) if !progress.first_seen => {
                 projection.process(step.groups, inserted, removed, &base, step.pool, results);
-                progress.first_seen = results.rows.any() || projection.having.is_absent();
+                progress.first_seen = results.rows.any();
             }
             (OutputMode::First | OutputMode::Snapshot, _) => projection.apply(step.groups, inserted, removed, &base),
             _ if code.is_deferred => progress.deferred.push((inserted.to_vec(), removed.to_vec())),
@@ -196,7 +199,9 @@ impl Rated<'_, '_> {
             progress.trigger.count(inserted.len(), removed.len());
         }
         trigger.iter().for_each(|trigger| trigger.schedule(&mut progress.trigger, &base));
-        let is_met = trigger.is_some_and(|trigger| trigger.is_met(&progress.trigger, &base));
+        // A `when` that a variable has met is already waiting for the clock to move.
+        let is_met =
+            progress.trigger.due.is_none() && trigger.is_some_and(|trigger| trigger.is_met(&progress.trigger, &base));
         if results.rows.any() {
             self.select.publish(self.inputs, self.turn);
         }
@@ -254,8 +259,14 @@ impl Rated<'_, '_> {
             OutputMode::First => {}
             OutputMode::Snapshot => self.select.current(self.groups, self.join, self.inputs, &scope, pool, results),
             mode => {
-                let mut step =
-                    Step { projection: &self.select.projection, groups: self.groups, base: &base, pool, held };
+                let mut step = Step {
+                    projection: &self.select.projection,
+                    groups: self.groups,
+                    base: &base,
+                    pool,
+                    held,
+                    is_deferred: self.code.is_deferred,
+                };
                 progress
                     .deferred
                     .drain(..)
@@ -285,6 +296,7 @@ struct Step<'a> {
     base: &'a Frame<'a>,
     pool: &'a mut Pool,
     held: &'a mut Held,
+    is_deferred: bool,
 }
 
 impl Step<'_> {
@@ -307,7 +319,10 @@ impl Step<'_> {
             (OutputMode::All, true, false) | (OutputMode::Last, _, false) => {
                 for (level, row) in projection.distinct_groups(inserted.iter().chain(removed), self.base) {
                     let id = self.group(level, row);
-                    if !std::mem::replace(&mut self.held.groups[id].changed, true) {
+                    let group = &mut self.held.groups[id];
+                    if !std::mem::replace(&mut group.changed, true)
+                        || (projection.is_one_row() && group.removed.is_none())
+                    {
                         self.held.groups[id].removed = self.result(level, row, false);
                     }
                 }
@@ -344,16 +359,21 @@ impl Step<'_> {
             }
         }
         if mode == OutputMode::All {
-            // A group that only lost rows is reported through its latest row.
-            let gained: Vec<_> = inserted.iter().map(|row| self.group(0, Some(row))).collect();
+            // A group that lost rows is reported through its latest row; if deferred, only when it gained none.
+            let gained: HashSet<_> = inserted
+                .iter()
+                .take(if self.is_deferred { usize::MAX } else { 0 })
+                .map(|row| self.group(0, Some(row)))
+                .collect();
             for (_, row) in self.projection.distinct_groups(removed.iter(), self.base) {
                 let id = self.group(0, row);
-                if !gained.contains(&id) {
-                    self.held.groups[id].changed = true;
-                    let example = self.held.groups[id].example.clone();
-                    let result = self.result(0, example.as_ref(), true);
-                    self.held.inserted.extend(result);
+                if gained.contains(&id) {
+                    continue;
                 }
+                self.held.groups[id].changed = true;
+                let example = self.held.groups[id].example.clone();
+                let result = self.result(0, example.as_ref(), true);
+                self.held.inserted.extend(result);
             }
         }
     }

@@ -50,7 +50,9 @@ impl TriggerCode {
     pub fn schedule(&self, state: &mut TriggerState, base: &Frame) {
         let now = base.now();
         state.due = state.due.or_else(|| match self {
-            Self::Period(period) => Some(period.next_boundary(*state.anchor.get_or_insert(now), now, base).0),
+            Self::Period(period) => {
+                Some(period.eval(base).next_boundary(*state.anchor.get_or_insert(now), now, base.scope.world).0)
+            }
             Self::Schedule(next) => next.eval(base),
             Self::Events(_) | Self::When(_) => None,
         });

@@ -23,7 +23,7 @@ pub(crate) struct Running<'a, 't> {
 }
 
 impl<'t> Running<'_, 't> {
-    pub fn start(&mut self, in_context: bool) {
+    pub fn start(&mut self, in_span: bool) {
         match &self.code.body {
             BodyCode::Variable(variable, initial) => {
                 let value = initial.eval(&Scope::new(self.turn.world, self.turn.partition).frame());
@@ -39,7 +39,7 @@ impl<'t> Running<'_, 't> {
             BodyCode::UniqueIndex(store) => self.turn.check_unique(*store),
             _ => {}
         }
-        self.selecting(|select| select.rated(|rated| rated.start(in_context)));
+        self.selecting(|select| select.rated(|rated| rated.start(in_span)));
         for port in 0..self.code.sources.len() {
             self.preload(port);
         }
@@ -56,7 +56,7 @@ impl<'t> Running<'_, 't> {
         let (source, is_subquery) = (&self.code.sources[port], port < self.code.subqueries.len());
         let (scope, mut step) = (Scope::new(self.turn.world, self.turn.partition), Changes::default());
         if is_subquery && let Some(window) = self.instance.sources[port].window() {
-            window.rows(&mut step.inserted);
+            window.rows(&mut step.inserted, &scope);
         }
         if let Some(origin) = source.store().filter(|origin| origin.consumes) {
             let mut rows = Vec::new();
@@ -100,7 +100,6 @@ impl<'t> Running<'_, 't> {
         let (inputs, turn) = (self.instance.inputs(self.code), &*self.turn);
         match filter.contained(|rows| rows.rows(&inputs.scope(turn.world, turn.partition).on(event))) {
             None => self.arrive(port, slice::from_ref(event), &[]),
-            Some(rows) if rows.is_empty() => {}
             // The same nested row may come again in another event.
             Some(rows) => self.arrive(port, &rows.iter().map(Row::duplicate).collect::<Vec<_>>(), &[]),
         }
@@ -191,6 +190,8 @@ impl<'t> Running<'_, 't> {
             return self.deliver(port, inserted, removed);
         }
         let (state, mut step) = (&mut self.instance.sources[port], self.turn.services.pool.changes());
+        // An event with no contained events is still a step, unless the window batches.
+        step.forced = inserted.is_empty() && removed.is_empty() && !source.batches();
         source.admit(state, inserted, removed, &Scope::new(self.turn.world, self.turn.partition), &mut step);
         state.follow_deadline(port as u32, self.turn);
         self.pass_on(port, step);

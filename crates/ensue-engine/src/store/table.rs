@@ -8,9 +8,9 @@ use ensue_model::{Row, Schema, Value};
 
 use super::{Edit, Holder, Kind, Part, Store, with_part};
 use crate::Turn;
-use crate::aggregate::{Accumulator, Accumulators, AggregateCode};
+use crate::aggregate::{Accumulator, Accumulators, AggregateCode, Aggregation};
 use crate::collections::Keyed;
-use crate::expr::{Compiled, Compiler, Frame, KeyBuffer, KeyCode, Scope};
+use crate::expr::{Compiled, Compiler, Frame, KeyBuffer, Scope};
 use crate::snapshot::{Loaded, Reader, Writer};
 use crate::statement::Inputs;
 use crate::world::World;
@@ -136,7 +136,6 @@ pub(super) fn edit(store: &Store, part: &mut Part, edit: &Edit, scope: &Scope) {
 /// `into table`: a select's aggregates, kept in a table.
 pub(crate) struct IntoTableCode {
     store: usize,
-    keys: KeyCode,
     /// Each with its slot in the table.
     aggregates: Box<[(AggregateCode, usize)]>,
 }
@@ -148,18 +147,15 @@ impl IntoTableCode {
         // A column that the select reads twice is still fed once.
         aggregates.sort_by_key(|(_, slot)| *slot);
         aggregates.dedup_by_key(|(_, slot)| *slot);
-        Ok(Self {
-            store: compiler.world.store_named(&into.table)?,
-            keys: compiler.keys(projection.grouping.iter().flat_map(|grouping| &grouping.keys))?,
-            aggregates: aggregates.into(),
-        })
+        Ok(Self { store: compiler.world.store_named(&into.table)?, aggregates: aggregates.into() })
     }
 
-    pub fn apply(&self, inserted: &[Row], removed: &[Row], inputs: Inputs, turn: &mut Turn) {
-        for (row, entering) in inserted.iter().map(|row| (row, true)).chain(removed.iter().map(|row| (row, false))) {
+    pub fn apply(&self, grouping: &Aggregation, inserted: &[Row], removed: &[Row], inputs: Inputs, turn: &mut Turn) {
+        let rows = inserted.iter().map(|row| (row, true)).chain(removed.iter().map(|row| (row, false)));
+        for ((row, entering), level) in rows.flat_map(|row| (0..grouping.levels()).map(move |level| (row, level))) {
             let scope = inputs.scope(turn.world, turn.partition);
             let frame = Frame { inserting: entering, ..scope.on(row) };
-            let key = self.keys.owned(&frame);
+            let key = KeyBuffer::from(grouping.key(level, &frame, &mut KeyBuffer::new()));
             let arguments: smallvec::SmallVec<[_; 2]> =
                 self.aggregates.iter().map(|(code, _)| code.arguments(&frame)).collect();
             with_part(turn.world, self.store, turn.partition, |store, part, scope| {

@@ -17,7 +17,8 @@ use foldhash::HashMap;
 
 use super::{Admission, Pick, Window, WindowCode, size_from, timestamp_from};
 use crate::collections::RowQueue;
-use crate::expr::{Code, Compiled, Compiler, Frame, PeriodCode, Scope};
+use crate::duration::Duration;
+use crate::expr::{Code, Compiled, Compiler, Frame, Scope};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Persist, Reader, Writer, saved_fields};
 
@@ -71,7 +72,7 @@ macro_rules! in_batches {
             false
         }
 
-        fn rows(&self, rows: &mut Vec<Row>) {
+        fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
             rows.extend(self.batches.gathering.rows().cloned());
         }
 
@@ -113,10 +114,10 @@ pub(super) fn time(
     compiler: &mut Compiler,
 ) -> Compiled<WindowCode> {
     let (period, size, reference) =
-        (Arc::new(compiler.period(period)?), compiler.optional_int(size)?, compiler.optional_int(reference)?);
+        (compiler.period(period)?, compiler.optional_int(size)?, compiler.optional_int(reference)?);
     Ok(WindowCode::of(Admission::InBatches, move |frame| {
         let mut window = Timed {
-            period: period.clone(),
+            period: period.eval(frame),
             forced: options.force_update || options.start_eager,
             size: size.as_ref().map(|size| size_from(size, frame)),
             anchor: reference.as_ref().and_then(|reference| reference.eval(frame)),
@@ -131,7 +132,7 @@ pub(super) fn time(
 }
 
 struct Timed {
-    period: Arc<PeriodCode>,
+    period: Duration,
     forced: bool,
     /// With a size, each period starts at the last release rather than on the anchor's grid.
     size: Option<usize>,
@@ -143,7 +144,7 @@ struct Timed {
 impl Timed {
     fn schedule(&mut self, frame: &Frame) {
         let anchor = if self.size.is_some() { frame.now() } else { *self.anchor.get_or_insert(frame.now()) };
-        self.deadline = Some(self.period.next_boundary(anchor, frame.now(), frame).0);
+        self.deadline = Some(self.period.next_boundary(anchor, frame.now(), frame.scope.world).0);
     }
 }
 
@@ -170,7 +171,7 @@ impl Window for Timed {
     }
 
     in_batches!();
-    saved_fields!(size, anchor, deadline, batches; &Scope);
+    saved_fields!(period, size, anchor, deadline, batches; &Scope);
 }
 
 pub(super) fn external(
@@ -179,17 +180,19 @@ pub(super) fn external(
     reference: Option<&Expr>,
     compiler: &mut Compiler,
 ) -> Compiled<WindowCode> {
-    let (code, reference) =
-        (Arc::new((compiler.int(timestamp)?, compiler.span(period)?)), compiler.optional_int(reference)?);
+    let (timestamp, period, reference) =
+        (Arc::new(compiler.int(timestamp)?), compiler.span(period)?, compiler.optional_int(reference)?);
     Ok(WindowCode::of(Admission::InBatches, move |frame| External {
-        code: code.clone(),
+        timestamp: timestamp.clone(),
+        period: period.eval(frame),
         anchor: reference.as_ref().and_then(|reference| reference.eval(frame)),
         batches: Batches::default(),
     }))
 }
 
 struct External {
-    code: Arc<(Code<i64>, PeriodCode)>,
+    timestamp: Arc<Code<i64>>,
+    period: Duration,
     anchor: Option<Time>,
     /// Each row with its timestamp.
     batches: Batches<Time>,
@@ -197,15 +200,15 @@ struct External {
 
 impl Window for External {
     fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
-        let Some(time) = timestamp_from(&self.code.0, row, scope) else { return };
+        let Some(time) = timestamp_from(&self.timestamp, row, scope) else { return };
         let anchor = *self.anchor.get_or_insert(time);
         let oldest = self.batches.gathering.oldest();
-        if oldest.is_some_and(|&(_, oldest)| time >= self.code.1.next_boundary(anchor, oldest, &scope.frame()).0) {
+        if oldest.is_some_and(|&(_, oldest)| time >= self.period.next_boundary(anchor, oldest, scope.world).0) {
             self.batches.release(out);
         }
         self.batches.gathering.push(row.clone(), time);
     }
 
     in_batches!();
-    saved_fields!(anchor, batches; &Scope);
+    saved_fields!(period, anchor, batches; &Scope);
 }

@@ -148,8 +148,8 @@ impl Window for Intersection {
         self.parts.is_as_new()
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
-        self.parts.windows[0].0.rows(rows);
+    fn rows(&self, rows: &mut Vec<Row>, scope: &Scope) {
+        self.parts.windows[0].0.rows(rows, scope);
     }
 
     fn neighbour(&self, of: &Row, pick: Pick, scope: &Scope) -> Value {
@@ -228,7 +228,7 @@ impl Window for Union {
         self.parts.is_as_new()
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
+    fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
         rows.extend(self.rows.rows().cloned());
     }
 

@@ -112,8 +112,9 @@ impl Window for Derived {
         self.over.iter_mut().for_each(|over| over.reconsider(now));
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
-        rows.extend(self.current.clone());
+    fn rows(&self, rows: &mut Vec<Row>, scope: &Scope) {
+        // The other columns of a size follow the last event, even when the size itself stays.
+        rows.extend(if self.code.is_size && self.last.is_some() { self.compute(scope) } else { self.current.clone() });
     }
 
     fn save(&self, to: &mut Writer) {

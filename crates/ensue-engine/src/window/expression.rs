@@ -125,7 +125,7 @@ impl Window for ByExpression {
         self.recheck = Some(now);
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
+    fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
         rows.extend(self.batches.gathering.rows().cloned());
     }
 

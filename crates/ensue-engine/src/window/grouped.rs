@@ -125,8 +125,8 @@ impl Window for Grouped {
         self.groups.ids().into_iter().for_each(|id| self.change(id, |window| window.reconsider(now)));
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
-        self.groups.iter().for_each(|(_, group)| group.window.rows(rows));
+    fn rows(&self, rows: &mut Vec<Row>, scope: &Scope) {
+        self.groups.iter().for_each(|(_, group)| group.window.rows(rows, scope));
     }
 
     fn neighbour(&self, of: &Row, pick: Pick, scope: &Scope) -> Value {

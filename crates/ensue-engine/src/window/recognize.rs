@@ -1,8 +1,351 @@
-use ensue_model::plan::RowPattern;
+//! `match_recognize`: a regular expression over the events of each partition. It stands on top of a window, and its
+//! matches are its inserted rows.
+//!
+//! The expression becomes an [`Automaton`]. Each partial match is a *thread*: the position it has reached and the events
+//! it has bound. An event moves every thread of its partition on, or ends it, and starts a new one. Conditions can read
+//! the bindings, so threads at one position cannot be merged, and the work for an event follows their number.
 
-use super::WindowCode;
-use crate::expr::{Compiled, Compiler, Unsupported};
+mod automaton;
 
-pub(crate) fn recognize(_: &RowPattern, _: Option<WindowCode>, _: &mut Compiler) -> Compiled<WindowCode> {
-    Err(Unsupported("match_recognize is not supported yet".into()))
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use automaton::Automaton;
+use ensue_model::plan::{AfterMatch, RowPattern};
+use ensue_model::{Row, Time, Value};
+use smallvec::SmallVec;
+
+use super::{Admission, Window, WindowCode};
+use crate::collections::{Key, Keyed, RowQueue};
+use crate::expr::{Compiled, Compiler, Condition, KeyBuffer, KeyCode, PeriodCode, Scope, ValueCode};
+use crate::pool::Changes;
+use crate::snapshot::{Loaded, Reader, Writer, persist};
+
+struct Rule {
+    partition: KeyCode,
+    automaton: Automaton,
+    /// Each variable's condition, and whether it binds an array.
+    variables: Box<[(Condition, bool)]>,
+    blank: Row,
+    measures: ValueCode,
+    /// How many events back the conditions look.
+    lookback: usize,
+    all_matches: bool,
+    after_match: AfterMatch,
+    interval: Option<PeriodCode>,
+    or_terminated: bool,
+}
+
+struct Recognizer {
+    rule: Arc<Rule>,
+    over: Option<Box<dyn Window>>,
+    partitions: Keyed<Partition>,
+    /// Matches that wait for their interval to end, each with its partition's key.
+    scheduled: BTreeMap<Time, Vec<(Key, Thread)>>,
+    arrivals: u64,
+    step: Changes,
+    spare: Vec<Thread>,
+}
+
+#[derive(Default)]
+struct Partition {
+    threads: Vec<Thread>,
+    /// The latest events, for `prev`.
+    recent: VecDeque<Row>,
+    /// Under a window, the events that it holds, each with its number and time.
+    held: RowQueue<(u64, Time)>,
+}
+
+#[derive(Clone)]
+struct Thread {
+    position: u32,
+    /// The numbers of its first and last events.
+    first: u64,
+    last: u64,
+    began: Time,
+    bindings: Row,
+}
+
+persist!(Partition { threads, recent, held });
+persist!(Thread { position, first, last, began, bindings });
+
+type Threads = SmallVec<[Thread; 2]>;
+
+pub(crate) fn recognize(
+    pattern: &RowPattern,
+    over: Option<WindowCode>,
+    compiler: &mut Compiler,
+) -> Compiled<WindowCode> {
+    let variables = pattern
+        .variables
+        .iter()
+        .map(|variable| Ok((compiler.condition(variable.condition.as_ref())?, variable.repeats)));
+    let rule = Arc::new(Rule {
+        variables: variables.collect::<Compiled<_>>()?,
+        lookback: compiler.preceding,
+        partition: compiler.keys(&pattern.partition)?,
+        automaton: Automaton::new(&pattern.term)?,
+        blank: Row::nulls(pattern.bindings),
+        measures: compiler.value(&pattern.measures)?,
+        all_matches: pattern.all_matches,
+        after_match: pattern.after_match,
+        interval: compiler.optional_period(pattern.interval.as_ref())?,
+        or_terminated: pattern.or_terminated,
+    });
+    Ok(WindowCode::of(Admission::Selective, move |frame| {
+        let (partitions, scheduled, step, spare) = Default::default();
+        Recognizer {
+            rule: rule.clone(),
+            over: over.as_ref().map(|over| over.start(frame.scope)),
+            partitions,
+            scheduled,
+            arrivals: 0,
+            step,
+            spare,
+        }
+    }))
+}
+
+impl Rule {
+    /// Moves the partition's threads on by one event. Appends those that are now matches to `matches`, and gives the
+    /// first events of those that ended. `spare` is empty before and after.
+    fn advance(
+        &self,
+        partition: &mut Partition,
+        event: &Row,
+        (number, time): (u64, Time),
+        scope: &Scope,
+        spare: &mut Vec<Thread>,
+        matches: &mut Threads,
+    ) -> SmallVec<[u64; 4]> {
+        if self.lookback > 0 {
+            partition.recent.drain(..partition.recent.len().saturating_sub(self.lookback));
+            partition.recent.push_back(event.clone());
+        }
+        let (scope, mut ended) = (Scope { preceding: Some(&partition.recent), ..*scope }, SmallVec::new());
+        let fresh = Thread {
+            position: Automaton::START,
+            first: number,
+            last: number,
+            began: time,
+            bindings: self.blank.clone(),
+        };
+        std::mem::swap(&mut partition.threads, spare);
+        for thread in spare.drain(..).chain([fresh]) {
+            let holds = |&&position: &&u32| {
+                self.variables[self.automaton.variable(position)].0.holds(&scope.on(&thread.bindings).push(event))
+            };
+            let taken: SmallVec<[u32; 4]> =
+                self.automaton.after(thread.position).iter().filter(holds).copied().collect();
+            ended.extend((taken.is_empty() && self.or_terminated).then_some(thread.first));
+            // The last copy is the thread itself, so its bindings can usually grow in place.
+            for (mut thread, &position) in std::iter::repeat_n(thread, taken.len()).zip(&taken) {
+                (thread.position, thread.last) = (position, number);
+                self.bind(&mut thread.bindings, self.automaton.variable(position), event);
+                matches.extend(self.automaton.is_final(position).then(|| thread.clone()));
+                partition.threads.extend((!self.automaton.after(position).is_empty()).then_some(thread));
+            }
+        }
+        ended
+    }
+
+    fn bind(&self, bindings: &mut Row, variable: usize, event: &Row) {
+        bindings.edit(|slots| match &mut slots[variable] {
+            Value::List(events) => Arc::make_mut(events).push(event.clone().into()),
+            slot if self.variables[variable].1 => *slot = vec![event.clone().into()].into(),
+            slot => *slot = event.clone().into(),
+        });
+    }
+
+    /// Unless all matches are wanted, keeps for each first event the match that best suits the quantifiers, if no earlier
+    /// match skips it.
+    fn keep_best(&self, matches: &mut Threads) {
+        if !self.all_matches && matches.len() > 1 {
+            matches.sort_by_cached_key(|thread| (thread.first, self.automaton.dislike(&thread.bindings)));
+            matches.dedup_by(|later, kept| later.first == kept.first || self.skips(kept, later.first));
+        }
+    }
+
+    /// Whether the skip clause rules out a match that begins at the event of that number.
+    fn skips(&self, found: &Thread, first: u64) -> bool {
+        match self.after_match {
+            AfterMatch::PastLastRow => first <= found.last,
+            AfterMatch::ToNextRow => first <= found.first,
+            AfterMatch::ToCurrentRow => false,
+        }
+    }
+
+    fn report(&self, matches: &[Thread], scope: &Scope, rows: &mut Vec<Row>) {
+        for thread in matches {
+            let faults = scope.world.faults.count();
+            let row = self.measures.eval(&scope.on(&thread.bindings));
+            rows.extend(row.as_row().filter(|_| scope.world.faults.count() == faults).cloned());
+        }
+    }
+
+    /// The threads and the matches that the events of a partition give, taken from the start.
+    fn replay(&self, held: &RowQueue<(u64, Time)>, scope: &Scope) -> (Partition, Threads) {
+        let (mut partition, mut matches) = Default::default();
+        held.iter().for_each(|(event, arrival)| {
+            _ = self.advance(&mut partition, event, *arrival, scope, &mut Vec::new(), &mut matches)
+        });
+        (partition, matches)
+    }
+}
+
+impl Recognizer {
+    fn arrive(&mut self, event: &Row, is_held: bool, scope: &Scope, out: &mut Changes) {
+        let (rule, mut buffer, mut matches) = (&*self.rule, KeyBuffer::new(), Threads::new());
+        let key = rule.partition.eval(&scope.on(event), &mut buffer);
+        let id = self.partitions.find_or_insert(key, Partition::default);
+        let partition = &mut self.partitions[id];
+        self.arrivals += 1;
+        let arrival = (self.arrivals, scope.world.now);
+        if is_held {
+            partition.held.push(event.clone(), arrival);
+        }
+        let ended = rule.advance(partition, event, arrival, scope, &mut self.spare, &mut matches);
+        rule.keep_best(&mut matches);
+        if let Some(interval) = &rule.interval {
+            let is_over = |thread: &Thread| {
+                rule.or_terminated && !partition.threads.iter().any(|other| other.first == thread.first)
+            };
+            for thread in std::mem::take(&mut matches) {
+                let due = interval.after(thread.began, &scope.on(&thread.bindings));
+                if due <= scope.world.now || is_over(&thread) {
+                    matches.push(thread);
+                } else {
+                    self.scheduled.entry(due).or_default().push((key.iter().cloned().collect(), thread));
+                }
+            }
+            if rule.or_terminated && (!ended.is_empty() || !matches.is_empty()) {
+                let finished: SmallVec<[_; 4]> =
+                    ended.into_iter().chain(matches.iter().map(|thread| thread.first)).collect();
+                self.scheduled.retain(|_, waiting| {
+                    let released =
+                        waiting.extract_if(.., |(_, thread)| finished.contains(&thread.first) && is_over(thread));
+                    matches.extend(released.map(|(_, thread)| thread));
+                    !waiting.is_empty()
+                });
+                rule.keep_best(&mut matches);
+            }
+        } else {
+            matches.iter().for_each(|found| partition.threads.retain(|thread| !rule.skips(found, thread.first)));
+        }
+        rule.report(&matches, scope, &mut out.inserted);
+        self.drop_if_idle(id);
+    }
+
+    fn depart(&mut self, event: &Row, scope: &Scope) {
+        let Some(id) = self.partitions.find(&self.rule.partition.owned(&scope.on(event))) else { return };
+        let partition = &mut self.partitions[id];
+        let was_oldest = partition.held.oldest().is_some_and(|(oldest, _)| oldest.identity() == event.identity());
+        let Some((number, _)) = partition.held.remove(event) else { return };
+        if was_oldest {
+            partition.threads.retain(|thread| thread.first != number);
+            partition.recent.retain(|recent| recent.identity() != event.identity());
+        } else {
+            // Its neighbours are now next to each other, and may match where they did not.
+            let (replayed, _) = self.rule.replay(&partition.held, scope);
+            (partition.threads, partition.recent) = (replayed.threads, replayed.recent);
+        }
+        self.drop_if_idle(id);
+    }
+
+    fn drop_if_idle(&mut self, id: u32) {
+        let Partition { threads, recent, held } = &self.partitions[id];
+        if threads.is_empty() && recent.is_empty() && held.is_empty() {
+            self.partitions.remove(id);
+        }
+    }
+
+    /// Takes in the step of the window below.
+    fn absorb(&mut self, scope: &Scope, out: &mut Changes) {
+        let mut step = std::mem::take(&mut self.step);
+        step.removed.drain(..).for_each(|event| self.depart(&event, scope));
+        step.inserted.drain(..).for_each(|event| self.arrive(&event, true, scope, out));
+        self.step = step;
+    }
+}
+
+impl Window for Recognizer {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+        self.update(std::slice::from_ref(row), &[], scope, out);
+    }
+
+    /// Its own rows are matches, so nothing else can remove one.
+    fn remove(&mut self, _: &Row, _: &Scope) -> bool {
+        false
+    }
+
+    fn update(&mut self, inserted: &[Row], removed: &[Row], scope: &Scope, out: &mut Changes) {
+        match &mut self.over {
+            Some(over) => over.update(inserted, removed, scope, &mut self.step),
+            None => return inserted.iter().for_each(|event| self.arrive(event, false, scope, out)),
+        }
+        self.absorb(scope, out);
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        self.over
+            .as_ref()
+            .and_then(|over| over.deadline())
+            .into_iter()
+            .chain(self.scheduled.keys().next().copied())
+            .min()
+    }
+
+    fn expire(&mut self, scope: &Scope, out: &mut Changes) {
+        if let Some(over) = self.over.as_mut().filter(|over| over.deadline().is_some_and(|due| due <= scope.world.now))
+        {
+            over.expire(scope, &mut self.step);
+            return self.absorb(scope, out);
+        }
+        let mut by_partition = Keyed::<Threads>::default();
+        self.scheduled
+            .pop_first()
+            .into_iter()
+            .flat_map(|(_, due)| due)
+            .for_each(|(key, thread)| by_partition.entry(&key, Threads::new).push(thread));
+        for id in by_partition.ids() {
+            self.rule.keep_best(&mut by_partition[id]);
+            self.rule.report(&by_partition[id], scope, &mut out.inserted);
+        }
+    }
+
+    fn reconsider(&mut self, now: Time) {
+        self.over.iter_mut().for_each(|over| over.reconsider(now));
+    }
+
+    /// The matches among the events that the window holds now.
+    fn rows(&self, rows: &mut Vec<Row>, scope: &Scope) {
+        let (rule, mut kept) = (&*self.rule, Vec::new());
+        for (_, partition) in self.partitions.iter() {
+            let (_, mut matches) = rule.replay(&partition.held, scope);
+            matches.sort_by_key(|thread| thread.first);
+            let mut last: Option<Thread> = None;
+            for same_start in matches.chunk_by(|one, other| one.first == other.first) {
+                if last.as_ref().is_none_or(|found| !rule.skips(found, same_start[0].first)) {
+                    let mut best = Threads::from(same_start);
+                    rule.keep_best(&mut best);
+                    last = best.iter().max_by_key(|thread| thread.last).cloned();
+                    kept.extend(best);
+                }
+            }
+        }
+        kept.sort_by_key(|thread| thread.first);
+        rule.report(&kept, scope, rows);
+    }
+
+    fn save(&self, to: &mut Writer) {
+        to.put(&self.partitions);
+        to.put(&self.scheduled);
+        to.put(&self.arrivals);
+        self.over.iter().for_each(|over| over.save(to));
+    }
+
+    fn load(&mut self, from: &mut Reader, scope: &Scope) -> Loaded {
+        (self.partitions, (self.scheduled, self.arrivals)) = from.get()?;
+        self.over.iter_mut().try_for_each(|over| over.load(from, scope))
+    }
 }

@@ -14,6 +14,7 @@ use ensue_model::{Row, Time, Value};
 
 use super::{Admission, Pick, Window, WindowCode, size_from, timestamp_from};
 use crate::collections::RowQueue;
+use crate::duration::Duration;
 use crate::expr::{Code, PeriodCode, Scope};
 use crate::pool::Changes;
 use crate::snapshot::saved_fields;
@@ -21,7 +22,7 @@ use crate::snapshot::saved_fields;
 /// The methods that read a window's `rows` queue.
 macro_rules! in_arrival_order {
     () => {
-        fn rows(&self, rows: &mut Vec<Row>) {
+        fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
             rows.extend(self.rows.rows().cloned());
         }
 
@@ -63,12 +64,18 @@ impl Window for Length {
 
 /// By the clock, or by the events' own `timestamp`.
 pub(super) fn time(period: PeriodCode, timestamp: Option<Code<i64>>) -> WindowCode {
-    let code = Arc::new((period, timestamp));
-    WindowCode::of(Admission::AtOnce, move |_| Timed { code: code.clone(), rows: RowQueue::default(), deadline: None })
+    let timestamp = timestamp.map(Arc::new);
+    WindowCode::of(Admission::AtOnce, move |frame| Timed {
+        period: period.eval(frame),
+        timestamp: timestamp.clone(),
+        rows: RowQueue::default(),
+        deadline: None,
+    })
 }
 
 struct Timed {
-    code: Arc<(PeriodCode, Option<Code<i64>>)>,
+    period: Duration,
+    timestamp: Option<Arc<Code<i64>>>,
     /// Each with the time it came.
     rows: RowQueue<Time>,
     deadline: Option<Time>,
@@ -79,7 +86,7 @@ impl Timed {
     #[inline]
     fn expire_until(&mut self, now: Time, scope: &Scope, out: &mut Changes) -> Option<Time> {
         loop {
-            let expiry = self.code.0.after(self.rows.oldest()?.1, &scope.frame());
+            let expiry = self.period.after(self.rows.oldest()?.1, scope.world);
             if expiry > now {
                 return Some(expiry);
             }
@@ -91,13 +98,13 @@ impl Timed {
 impl Window for Timed {
     fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
         let now = scope.world.now;
-        if let Some(timestamp) = &self.code.1 {
+        if let Some(timestamp) = &self.timestamp {
             let Some(time) = timestamp_from(timestamp, row, scope) else { return };
             self.rows.push(row.clone(), time);
             self.expire_until(time, scope, out);
         } else {
             self.rows.push(row.clone(), now);
-            self.deadline = self.deadline.or_else(|| Some(self.code.0.after(now, &scope.frame())));
+            self.deadline = self.deadline.or_else(|| Some(self.period.after(now, scope.world)));
         }
         out.inserted.push(row.clone());
     }
@@ -121,23 +128,25 @@ impl Window for Timed {
     }
 
     in_arrival_order!();
-    saved_fields!(rows, deadline; &Scope);
+    saved_fields!(period, rows, deadline; &Scope);
 }
 
 pub(super) fn accumulate(period: PeriodCode) -> WindowCode {
-    let period = Arc::new(period);
-    WindowCode::of(Admission::AtOnce, move |_| Accumulating { period: period.clone(), rows: RowQueue::default() })
+    WindowCode::of(Admission::AtOnce, move |frame| Accumulating {
+        period: period.eval(frame),
+        rows: RowQueue::default(),
+    })
 }
 
 struct Accumulating {
-    period: Arc<PeriodCode>,
+    period: Duration,
     /// Each with the time at which all leave if it stays the newest.
     rows: RowQueue<Time>,
 }
 
 impl Window for Accumulating {
     fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
-        self.rows.push(row.clone(), self.period.after(scope.world.now, &scope.frame()));
+        self.rows.push(row.clone(), self.period.after(scope.world.now, scope.world));
         out.inserted.push(row.clone());
     }
 
@@ -158,7 +167,7 @@ impl Window for Accumulating {
     }
 
     in_arrival_order!();
-    saved_fields!(rows; &Scope);
+    saved_fields!(period, rows; &Scope);
 }
 
 /// Holds the first so many events, or those of the first period.

@@ -59,7 +59,7 @@ impl Window for Top {
         self.rows.remove(row).is_some()
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
+    fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
         rows.extend(self.rows.rows().cloned());
     }
 
@@ -112,7 +112,7 @@ impl Window for TimeOrder {
         self.rows.len() == 0
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
+    fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
         rows.extend(self.rows.rows().cloned());
     }
 

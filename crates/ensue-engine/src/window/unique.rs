@@ -63,7 +63,7 @@ impl Window for Unique {
         self.held.rows.is_empty()
     }
 
-    fn rows(&self, rows: &mut Vec<Row>) {
+    fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
         rows.extend(self.held.rows.iter().map(|(_, row)| row.clone()));
     }
 

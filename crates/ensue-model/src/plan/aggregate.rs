@@ -41,11 +41,9 @@ pub enum AggregateFunction {
     /// Of a sample: null for fewer than two values.
     StandardDeviation,
     MeanDeviation,
-    /// Keeps a null.
     FirstEver,
-    /// Keeps a null.
     LastEver,
-    /// The value so many arrivals back. Keeps nulls.
+    /// The value so many arrivals back.
     Nth(usize),
     /// Whether any row has been removed. No argument.
     Leaving,

@@ -31,7 +31,7 @@ pub enum ExprKind {
     },
     /// A slot of a nested row.
     Member(Box<Expr>, usize),
-    /// A number, as this expression's type: `float`, `double`, `BigInteger` or `BigDecimal`.
+    /// A number, as this expression's type: `float` or `double`.
     Widen(Box<Expr>),
     /// On integers, floats or doubles. Integer overflow is a fault. Big numbers use a [`Call`](Self::Call).
     Arithmetic(Arithmetic, Box<Expr>, Box<Expr>),
@@ -128,7 +128,7 @@ pub enum ExprKind {
         slot: usize,
         read: Read,
     },
-    /// The list of every row of a table or named window.
+    /// The list of every row of a table or named window; null if there are none.
     StoredRows(Name),
 }
 
