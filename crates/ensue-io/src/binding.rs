@@ -178,6 +178,15 @@ impl Binding {
     }
 }
 
+impl Layout {
+    /// The reading of each of so many columns, unless one of them has two.
+    pub fn by_position(&self, columns: usize) -> Option<Vec<Option<Reading>>> {
+        let mut placed = vec![None; columns];
+        let is_single = self.readings.iter().all(|reading| placed[reading.position].replace(reading.clone()).is_none());
+        is_single.then_some(placed)
+    }
+}
+
 impl Reading {
     /// Reads a plainly spelt number from the start of `bytes`, and returns its length.
     #[inline(always)]

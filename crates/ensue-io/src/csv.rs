@@ -1,15 +1,17 @@
 //! Tables: CSV and its relatives.
 
 mod header;
+mod plain;
 mod split;
 
 use ensue_model::{Time, Value};
 use foldhash::HashMap;
 
 use self::header::Header;
+use self::plain::PlainRows;
 pub(crate) use self::split::NOT_UTF8;
 use self::split::{Cell, Split, fits, split};
-use crate::binding::{Binding, Layout, unmatched};
+use crate::binding::{Binding, Layout, Reading, unmatched};
 use crate::decoder::{Intake, Records};
 use crate::names::Names;
 use crate::survey::Survey;
@@ -22,6 +24,8 @@ pub(crate) struct Csv {
     layouts: Vec<Layout>,
     layout_places: HashMap<Vec<u8>, usize>,
     type_position: Option<usize>,
+    /// For an input with a fixed type.
+    plain: Option<PlainRows>,
 }
 
 /// The rows of a table that have the shape of its header.
@@ -53,7 +57,24 @@ impl Csv {
         let rows =
             Rows { window, cells: Vec::new(), length: header.length, line: 0, next_line: header.next_line, header };
         let type_position = options.type_field.as_ref().and_then(|field| Names::new(&rows.names()).find(field).ok()?);
-        Ok(Self { rows, layouts: Vec::new(), layout_places: HashMap::default(), type_position })
+        Ok(Self { rows, layouts: Vec::new(), layout_places: HashMap::default(), type_position, plain: None })
+    }
+
+    /// Reads rows for as long as they are plain.
+    fn decode_plain(&mut self, options: &Options, intake: &mut Intake) {
+        let (Some(plain), rows) = (&self.plain, &mut self.rows) else { return };
+        let PlainRows { target, schema, .. } = *plain;
+        rows.window.consume(std::mem::take(&mut rows.length));
+        while !intake.batch.is_full() {
+            let mut row = intake.pool.take(target, schema);
+            let Some((time, length)) = row.refill(schema, |values| plain.read(rows.window.rest(), options, values))
+            else {
+                return intake.pool.give(target, row);
+            };
+            intake.accept(Event { time, target, row }, rows.next_line);
+            rows.window.consume(length);
+            rows.next_line += 1;
+        }
     }
 
     /// The place of the current row's layout; `Ok(Err(_))` if it names no known type.
@@ -77,6 +98,7 @@ impl Csv {
         if !layout.absent.is_empty() {
             return Err(Problem::new(unmatched(layout.schema, &layout.absent, &names)));
         }
+        self.plain = binding.fixed.and_then(|_| PlainRows::of(&rows.header, &layout));
         self.layout_places.insert(spelling.to_vec(), self.layouts.len());
         self.layouts.push(layout);
         Ok(Ok(self.layouts.len() - 1))
@@ -125,6 +147,7 @@ impl Records for Csv {
             intake.note(note);
         }
         while !intake.batch.is_full() {
+            self.decode_plain(&binding.options, intake);
             let outcome = match self.rows.next() {
                 Step::Row => self.layout_place(binding)?.and_then(|place| {
                     let Layout { target, schema, .. } = self.layouts[place];
@@ -217,18 +240,7 @@ impl Rows {
     fn read(&self, layout: &Layout, options: &Options, values: &mut [Value]) -> Result<Time, Problem> {
         let (record, mut time) = (self.window.rest(), 0);
         for reading in &layout.readings {
-            let cell = self.cells[reading.position];
-            let bytes = cell.bytes(record);
-            let is_read = if reading.takes_text() {
-                !cell.is_empty() && !cell.has_doubled_quotes && reading.plain_text(bytes, values, &mut time).is_some()
-            } else {
-                reading.leading_number(bytes, reading.style.notation.sure_mark(), values, &mut time)
-                    == Some(bytes.len())
-            };
-            if is_read {
-                continue;
-            }
-            let outcome = cell.token(record).and_then(|token| reading.read(&token, options, values, &mut time));
+            let outcome = read_cell(reading, self.cells[reading.position], record, options, values, &mut time);
             outcome.map_err(|cause| self.problem(reading.position, cause))?;
         }
         Ok(time)
@@ -246,6 +258,24 @@ impl Rows {
         let field = self.header.names.get(position).filter(|name| !name.is_empty()).cloned();
         Problem { field, ..Problem::new(cause).on_line(self.line).in_column(position + 1) }
     }
+}
+
+#[inline(always)]
+fn read_cell(
+    reading: &Reading,
+    cell: Cell,
+    record: &[u8],
+    options: &Options,
+    values: &mut [Value],
+    time: &mut Time,
+) -> Result<(), String> {
+    let bytes = cell.bytes(record);
+    let is_read = if reading.takes_text() {
+        !cell.is_empty() && !cell.has_doubled_quotes && reading.plain_text(bytes, values, time).is_some()
+    } else {
+        reading.leading_number(bytes, reading.style.notation.sure_mark(), values, time) == Some(bytes.len())
+    };
+    if is_read { Ok(()) } else { reading.read(&cell.token(record)?, options, values, time) }
 }
 
 /// The length of the first line with its end, if that has surely come.

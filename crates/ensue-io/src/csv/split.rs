@@ -29,6 +29,11 @@ pub(super) enum Split {
 
 impl Cell {
     #[inline(always)]
+    pub fn plain(start: usize, end: usize) -> Self {
+        Self { start, end, has_doubled_quotes: false }
+    }
+
+    #[inline(always)]
     pub fn bytes(self, record: &[u8]) -> &[u8] {
         &record[self.start..self.end]
     }
@@ -96,7 +101,7 @@ pub(super) fn split(bytes: &[u8], delimiter: Delimiter, is_last: bool, cells: &m
             while end > start && bytes[end - 1] <= b' ' && is_padding(bytes[end - 1]) {
                 end -= 1;
             }
-            cells.push(Cell { start, end, has_doubled_quotes: false });
+            cells.push(Cell::plain(start, end));
         }
         match bytes[at..] {
             [b'\n', ..] => return Split::Record { length: at + 1, lines },

@@ -59,15 +59,11 @@ impl Shape {
         row: &Row,
     ) -> Option<Self> {
         let mut constants: Vec<_> = layout.absent.iter().map(|&slot| (slot, Value::Null)).collect();
-        let mut readings = vec![None; members.0.len()];
-        for reading in &layout.readings {
-            match (reading.role, type_position == Some(reading.position)) {
-                (Role::Field { slot, .. }, true) => constants.push((slot, row.values()[slot].clone())),
-                (_, false) if readings[reading.position].is_none() => {
-                    readings[reading.position] = Some(reading.clone())
-                }
-                _ => return None,
-            }
+        let mut readings = layout.by_position(members.0.len())?;
+        match type_position.and_then(|position| readings[position].take()).map(|reading| reading.role) {
+            Some(Role::Field { slot, .. }) => constants.push((slot, row.values()[slot].clone())),
+            Some(Role::Time { .. }) => return None,
+            None => {}
         }
         let (mut steps, mut at) = (Vec::new(), 0);
         for (position, ((_, raw), reading)) in members.0.iter().zip(readings).enumerate() {

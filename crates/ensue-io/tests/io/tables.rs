@@ -111,7 +111,17 @@ fn a_type_field_picks_each_row_s_schema() {
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(400))]
+
+    /// Padding sends a row the long way.
+    #[test]
+    fn a_row_reads_the_same_the_quick_way_as_the_long_one(
+        cells in prop::collection::vec(r#"|""|-?[0-9]{1,4}(\.[0-9]{0,2})?|"[0-9a,\n]{0,3}("")?"|[a \t1]{1,3}"#, 2..5),
+        end in "\n|\r\n",
+    ) {
+        let read_padded = |padding| read(format!("t,item,price\n0,a,1\n{}{padding}{end}9999,b,x\n", cells.join(",")));
+        prop_assert_eq!(read_padded(""), read_padded(" "));
+    }
 
     #[test]
     fn a_damaged_row_takes_no_other_with_it(junk in "[,;\t a1.é-]{0,12}\"?[,a1]{0,4}") {
