@@ -9,6 +9,7 @@ mod job;
 mod rules;
 mod run;
 mod schema;
+mod test;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,8 @@ enum Command {
     Run(run::Run),
     /// Compile rules, and print every error and warning
     Check(check::Arguments),
+    /// Run files of rules, timed events and expected rows
+    Test(test::Test),
     /// Print the schema that a file's events have
     Schema(schema::Schema),
     /// Time rules on events that are already decoded
@@ -37,6 +40,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(run) => run.run(),
+        Command::Test(test) => test.run(),
         Command::Schema(schema) => schema.run(),
         Command::Bench(bench) => bench.run(),
         Command::Check(arguments) => return check::check(&arguments),

@@ -1,0 +1,130 @@
+//! An engine that takes a case's steps, and says what each gave.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use ensue::{Diagnostics, Engine, Error, Resolution, Row, Settings, Severity, Statement, Time};
+use ensue_io::write::json;
+
+use super::clock;
+use super::outcome::Outcome;
+use super::script::Action;
+
+pub struct Session {
+    engine: Engine,
+    resolution: Resolution,
+    /// How many statements have been subscribed to.
+    watched: usize,
+    sender: Sender<Output>,
+    outputs: Receiver<Output>,
+}
+
+struct Output {
+    time: Time,
+    /// The statement's place in the order of deployment.
+    rank: usize,
+    text: String,
+}
+
+pub struct Reply {
+    pub outcomes: Vec<Outcome>,
+    pub refusal: Option<Refusal>,
+}
+
+pub enum Refusal {
+    Rules(Diagnostics),
+    Other(String),
+}
+
+impl Session {
+    pub fn new(settings: Settings) -> Self {
+        let ((sender, outputs), resolution) = (channel(), settings.calendar.resolution);
+        Self { engine: Engine::with(settings), resolution, watched: 0, sender, outputs }
+    }
+
+    pub fn restore(&mut self) -> Result<(), Error> {
+        self.engine.restore(&self.engine.snapshot())?;
+        self.watch(self.engine.statements().cloned().collect())
+    }
+
+    pub fn take(&mut self, action: &Action) -> Reply {
+        let (mut lines, refusal) = match self.act(action) {
+            Ok(rows) => (rows.iter().map(|row| format!("row {}", spell(row))).collect(), None),
+            Err(refusal) => (refusal.lines(), Some(refusal)),
+        };
+        let mut outputs: Vec<_> = self.outputs.try_iter().collect();
+        outputs.sort_by_key(|output| (output.time, output.rank));
+        // Until a line says otherwise, rows are of the time at which the step ends.
+        let mut time = self.engine.now();
+        for output in outputs {
+            if output.time != time {
+                time = output.time;
+                lines.push(format!("at {}", clock::spell(time, self.resolution)));
+            }
+            lines.push(output.text);
+        }
+        for failure in self.engine.take_failures() {
+            let what = if failure.stopped { "stopped" } else { "failed" };
+            lines.push(format!("{what} {}: {}", failure.statement, failure.cause));
+        }
+        Reply { outcomes: lines.iter().map(|line| Outcome::observed(line)).collect(), refusal }
+    }
+
+    fn act(&mut self, action: &Action) -> Result<Vec<Row>, Refusal> {
+        let ticks = |length| clock::ticks(length, self.resolution).map_err(Refusal::Other);
+        match action {
+            Action::Deploy { module, rules } | Action::Include { module, rules } => {
+                self.engine.deploy(module, rules)?;
+                self.watch(self.engine.statements_of(module).cloned().collect())?;
+            }
+            Action::Undeploy(module) => self.engine.undeploy(module)?,
+            Action::Send { event_type, fields } => {
+                let event_type = self.engine.event_type(event_type)?;
+                self.engine.send(event_type, &event_type.fit(fields.clone())?)?;
+            }
+            Action::At(time) => self.engine.advance_to(ticks(*time)?)?,
+            Action::Wait(length) => self.engine.advance_to(self.engine.now().saturating_add(ticks(*length)?))?,
+            Action::Rows(statement) => return Ok(self.engine.rows(self.engine.statement(statement)?.id)?),
+            Action::Query(query) => return Ok(self.engine.query(query)?),
+        }
+        Ok(Vec::new())
+    }
+
+    fn watch(&mut self, statements: Vec<Statement>) -> Result<(), Error> {
+        for Statement { id, name, .. } in statements.into_iter().filter(|statement| statement.named) {
+            self.watched += 1;
+            let (sender, rank) = (self.sender.clone(), self.watched);
+            self.engine.subscribe(id, move |update| {
+                for (side, rows) in [("insert", update.inserted), ("remove", update.removed)] {
+                    for text in rows.iter().map(|row| format!("{side} {name} {}", spell(row))) {
+                        // The session outlives its engine, so the receiver is always there.
+                        _ = sender.send(Output { time: update.time, rank, text });
+                    }
+                }
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Refusal {
+    fn lines(&self) -> Vec<String> {
+        match self {
+            Self::Rules(found) => (found.items.iter().filter(|item| item.severity == Severity::Error))
+                .map(|item| format!("error {}: {}", item.code, item.message))
+                .collect(),
+            Self::Other(why) => vec![format!("error {why}")],
+        }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        if let Error::Rules(found) = error { Self::Rules(found) } else { Self::Other(error.to_string()) }
+    }
+}
+
+fn spell(row: &Row) -> String {
+    let mut bytes = Vec::new();
+    json::row(row, &mut bytes);
+    String::from_utf8_lossy(&bytes).into_owned()
+}
