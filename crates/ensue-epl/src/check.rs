@@ -21,6 +21,7 @@ mod output;
 mod path;
 mod pattern;
 mod projection;
+mod query_kind;
 mod recognize;
 mod schema;
 mod scope;

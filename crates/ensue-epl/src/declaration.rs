@@ -74,6 +74,8 @@ pub struct Level {
     pub properties: Vec<(String, Expr)>,
     /// The streams that it divides, one of which each statement in it must read.
     pub streams: Vec<Schema>,
+    /// What is the same for all of a stream's events in one partition.
+    pub keys: Vec<(Schema, Expr)>,
 }
 
 /// Two things may share a name only if they are in different namespaces.

@@ -71,7 +71,10 @@ impl Checker<'_> {
     pub(super) fn aggregate(&mut self, name: &str, call: &Call, steps: Steps, scope: &Scope) -> Checked<Expr> {
         let mut written = Written::of(call)?;
         if matches!(scope.aggregation, Aggregation::Refused) {
-            return Err(invalid(call.span, format!("an aggregate function cannot be used in {}", scope.place)));
+            let help = "aggregate in one statement, `insert into` a stream, and use the result in another";
+            return Err(
+                invalid(call.span, format!("an aggregate function cannot be used in {}", scope.place)).help(help)
+            );
         }
         match name {
             "first" | "last" | "window" => self.linear(name, &written, steps, scope),
@@ -88,7 +91,10 @@ impl Checker<'_> {
     pub(super) fn argument_scope(&mut self, written: &Written, scope: &Scope) -> Checked<(Scope, Option<Expr>)> {
         let inner = Scope { place: "an aggregate function", rollup: None, ..scope.clone() };
         if let Aggregation::Rows(frames) = &scope.aggregation {
-            return Ok((Scope { frames: frames.clone(), moved: Vec::new(), ..inner }, None));
+            return Ok((
+                Scope { frames: frames.clone(), moved: Vec::new(), aggregation: Aggregation::Refused, ..inner },
+                None,
+            ));
         }
         let (variable, schema) = self.source_of(&written.values, written.call, scope)?;
         let rows = self.bound(&variable, written.call.span, scope)?;
@@ -109,7 +115,9 @@ impl Checker<'_> {
     ) -> Checked<Holder> {
         let filter = self.condition(written.filter, inner)?;
         let local_keys = written.local_keys.map(|keys| self.exprs(keys, inner)).transpose()?;
-        let aggregate = Aggregate { function, arguments, distinct: written.call.distinct, filter, local_keys };
+        // Events are told apart by identity, so they are distinct already.
+        let distinct = written.call.distinct && !matches!(function, Function::Events | Function::Sorted { .. });
+        let aggregate = Aggregate { function, arguments, distinct, filter, local_keys };
         if let Some(rows) = rows {
             return Ok(Holder::Rows(Box::new(rows), Box::new(aggregate)));
         }

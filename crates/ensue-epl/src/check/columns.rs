@@ -92,6 +92,10 @@ pub fn members(event: &Expr) -> Vec<(String, Expr)> {
 }
 
 impl Selection {
+    pub fn values(&self) -> impl Iterator<Item = &Expr> {
+        self.columns.iter().map(|(_, value)| value)
+    }
+
     /// The event, if nothing else is selected.
     pub fn whole_event(&self) -> Option<(&Expr, Schema)> {
         let (event, _) = self.base.as_ref().filter(|_| self.columns.is_empty())?;

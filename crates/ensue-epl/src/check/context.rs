@@ -141,7 +141,10 @@ impl Checker<'_> {
                         "`@now` goes with a pattern or a timer, not with an event",
                     ));
                 }
-                let checked = start.as_ref().map(|start| self.boundary(start, draft)).transpose()?;
+                let mut checked = start.as_ref().map(|start| self.boundary(start, draft)).transpose()?;
+                if let Some(Boundary::Pattern { inclusive, .. }) = &mut checked {
+                    *inclusive |= overlapping;
+                }
                 let distinct = match (&distinct[..], start, &checked) {
                     ([], ..) => Vec::new(),
                     (keys, Some(ast::Boundary::Event(_, alias @ Some(_))), Some(Boundary::Event { filter, .. })) => {
@@ -184,6 +187,7 @@ impl Checker<'_> {
             {
                 return Err(mistyped(name.span, "each stream of a keyed context must have keys of the same types"));
             }
+            draft.level.keys.extend(keys.iter().map(|key| (schema, key.clone())));
             sources.push(KeySource { filter, keys, slot: None });
             draft.level.streams.push(schema);
         }

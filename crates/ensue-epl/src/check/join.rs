@@ -26,7 +26,7 @@ impl Checker<'_> {
             // A table never starts a join, so the one stream among tables needs no window.
             drivers.extend((0..sources.len()).find(|&index| keeps_nothing(index)));
         }
-        let is_with_itself = drivers.is_empty() && shared_stream(sources).is_some();
+        let is_with_itself = drivers.len() < 2 && shared_stream(sources).is_some();
         all(select.sources.iter().enumerate().map(|(index, written)| match &sources[index] {
             plan::Source { origin: Origin::Store { condition: Some(_), .. }, .. } if tables[index] => {
                 Err(invalid(written.span, "a table in a join cannot have a filter")
@@ -114,7 +114,7 @@ fn shared_stream(sources: &[plan::Source]) -> Option<Schema> {
 /// A join of one stream with itself and no windows pairs the parts of each event and keeps nothing. It is therefore a
 /// single source, whose contained rows are the tuples.
 pub fn within_each_event(join: &Join, sources: &[plan::Source]) -> Option<plan::Source> {
-    let stream = shared_stream(sources).filter(|_| join.drivers.is_empty())?;
+    let stream = shared_stream(sources).filter(|_| join.drivers.len() < 2)?;
     let parts = sources.iter().filter_map(windowless_filter).map(|filter| {
         let whole = Expr::new(ExprKind::List(vec![frame_row(0, stream)]), Type::Event(stream).array());
         when(filter.condition.clone(), filter.contained.clone().unwrap_or(whole))

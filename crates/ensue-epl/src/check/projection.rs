@@ -1,11 +1,4 @@
-//! The select list with `group by`, `having`, `order by` and `limit`, and what kind of query they make.
-//!
-//! | aggregates | `group by` | properties selected outside aggregates | a result for each |
-//! | --- | --- | --- | --- |
-//! | none | none | any | row |
-//! | some | none | none | change, for all rows together |
-//! | any | some | only its keys | group |
-//! | any | any | others, or a wildcard | row |
+//! The select list with `group by`, `having`, `order by` and `limit`.
 
 use std::collections::BTreeSet;
 use std::mem::{replace, take};
@@ -17,7 +10,8 @@ use ensue_model::{Schema, Span, Type, builtin};
 use super::Checker;
 use super::columns::Selection;
 use super::errors::{Checked, Placed, all, bad_arguments, both, invalid};
-use super::scope::{Aggregation, Binding, Meaning, Scope, integer};
+use super::query_kind::aggregates_in;
+use super::scope::{Aggregation, Binding, Meaning, Scope, integer, new_row, null};
 use super::window::require_varying;
 use crate::ast::{self, Group, Name, Step};
 
@@ -42,10 +36,6 @@ pub struct Rollup {
     keys: Vec<(String, String)>,
     frames: usize,
 }
-
-/// The properties of frame 0 that expressions read, each as its path of slots. The whole row has an empty one.
-#[derive(Default)]
-struct Reads(BTreeSet<Vec<usize>>);
 
 impl Checker<'_> {
     pub(super) fn projection(&mut self, select: &ast::Select, purpose: Purpose, scope: &Scope) -> Checked<Projected> {
@@ -74,13 +64,15 @@ impl Checker<'_> {
         if let Some(table) = select.into_table.as_ref().filter(|_| self.statement.aggregates.list.len() > selected) {
             return Err(invalid(table.span, "with `into table`, each aggregate must be one of the table's columns"));
         }
-        let per_row = self.is_per_row(select, &selection, grouping.as_ref(), having.as_ref(), &order)?;
-
+        let (keys, shown) = (self.constant_in_group(grouping.as_ref(), rows), selection.values());
+        let (per_row, selects_only_keys) =
+            (self.is_per_row(&selection, grouping.as_ref(), having.as_ref(), &order, &keys), keys.covers(shown));
+        if let (Some(written), Some(having), Some(_)) = (&select.having, &having, &grouping) {
+            self.require_grouped(having, keys, written.span)?;
+        }
         if per_row && grouping.as_ref().is_some_and(|grouping| !grouping.levels.is_empty()) {
             return Err(invalid(select.span, "a rollup can select only its keys and aggregates"));
         }
-        let keys = Reads::of(grouping.iter().flat_map(|grouping| &grouping.keys));
-        let selects_only_keys = Reads::of(selection.columns.iter().map(|(_, value)| value)).is_within(&keys);
         if purpose != Purpose::Statement && selected > 0 && !selects_only_keys {
             return Err(invalid(
                 select.span,
@@ -111,6 +103,9 @@ impl Checker<'_> {
         if let Some(insert) = &select.insert {
             return self.insert(insert, selection).map(|(row, schema, insert)| (row, schema, Some(insert)));
         }
+        if purpose == Purpose::Statement {
+            selection.columns.iter_mut().for_each(|(_, value)| self.show_missing_row(value));
+        }
         match (purpose, &selection.base, selection.columns.len()) {
             (Purpose::Subquery(_), None, 1) => Ok((selection.columns.remove(0).1, Schema::anonymous(Vec::new()), None)),
             (Purpose::Subquery(SubqueryForm::All), None, _) => {
@@ -120,6 +115,21 @@ impl Checker<'_> {
                 Err(invalid(*span, "a subquery selects a wildcard or columns, not both"))
             }
             _ => selection.into_row().map(|(row, schema)| (row, schema, None)),
+        }
+    }
+
+    /// Esper shows a table's missing row, and that of a plain subquery of several columns, as a row of nulls.
+    fn show_missing_row(&self, column: &mut Expr) {
+        let is_shown = match column.kind {
+            ExprKind::Subquery { index, form: SubqueryForm::Single } => {
+                let Projection { result, aggregates, grouping, .. } = &self.statement.subqueries[index].projection;
+                matches!(result.kind, ExprKind::NewRow(..)) && aggregates.is_empty() && grouping.is_none()
+            }
+            _ => matches!(column.kind, ExprKind::TableRow { .. }),
+        };
+        if let Some(schema) = column.ty.schema().filter(|_| is_shown) {
+            let nulls = new_row(schema, schema.fields.iter().map(|field| null(field.ty)).collect());
+            *column = Expr::new(ExprKind::Coalesce(vec![column.clone(), nulls]), column.ty);
         }
     }
 
@@ -149,7 +159,7 @@ impl Checker<'_> {
                 Some(column) => self.event_or_value(&column.value, scope)?,
                 None => self.expr(written, &with_aliases)?,
             };
-            if is_complete && reads_aggregate_from(&key, selected) {
+            if is_complete && aggregates_in(&key).iter().any(|&index| index >= selected) {
                 return Err(invalid(written.span, "an aggregate in `order by` must also be selected"));
             }
             Ok(SortKey { key, descending: *descending })
@@ -164,37 +174,6 @@ impl Checker<'_> {
             (Some(written), Some(..0)) => Err(invalid(written.span, "an offset cannot be negative")),
             _ => Ok(Limit { count, offset }),
         }
-    }
-
-    fn is_per_row(
-        &self,
-        select: &ast::Select,
-        selection: &Selection,
-        grouping: Option<&Grouping>,
-        having: Option<&Expr>,
-        order: &[SortKey],
-    ) -> Checked<bool> {
-        let aggregates = &self.statement.aggregates.list;
-        if aggregates.is_empty() && grouping.is_none() {
-            return Ok(true);
-        }
-        let keys = Reads::of(grouping.iter().flat_map(|grouping| &grouping.keys));
-        let tested = Reads::of(having);
-        if let Some(written) = &select.having
-            && grouping.is_some()
-            && !aggregates.is_empty()
-            && !having.is_some_and(|having| reads_aggregate_from(having, 0))
-            && !tested.is_within(&keys)
-        {
-            return Err(invalid(
-                written.span,
-                "a property in `having` must be in `group by`, or be compared with an aggregate",
-            ));
-        }
-        let local_keys = aggregates.iter().flat_map(|aggregate| aggregate.local_keys.iter().flatten());
-        let sorted_by = order.iter().map(|key| &key.key).filter(|_| grouping.is_some());
-        let shown = Reads::of(selection.columns.iter().map(|(_, value)| value).chain(local_keys).chain(sorted_by));
-        Ok(selection.has_wildcard || selection.base.is_some() || !shown.is_within(&keys) || !tested.is_within(&keys))
     }
 
     fn grouping(
@@ -322,43 +301,5 @@ fn require_few(levels: usize, span: Span) -> Checked<()> {
         Ok(())
     } else {
         Err(invalid(span, format!("`group by` may have at most {MOST_LEVELS} sets of keys")))
-    }
-}
-
-fn reads_aggregate_from(expr: &Expr, first: usize) -> bool {
-    let mut found = false;
-    expr.walk(&mut |part, _| found |= matches!(part.kind, ExprKind::Aggregate { index, .. } if index >= first));
-    found
-}
-
-impl Reads {
-    fn of<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
-        let mut reads = Self::default();
-        for expr in exprs {
-            // The walk goes from `a.b.c` on to `a.b` and `a`, which are not read for their own sake.
-            let mut prefixes = 0;
-            expr.walk(&mut |part, pushed| match slots(part, pushed) {
-                Some(_) if prefixes > 0 => prefixes -= 1,
-                Some(path) => {
-                    prefixes = path.len().saturating_sub(1);
-                    reads.0.insert(path);
-                }
-                None => {}
-            });
-        }
-        reads
-    }
-
-    fn is_within(&self, others: &Self) -> bool {
-        self.0.is_subset(&others.0)
-    }
-}
-
-fn slots(expr: &Expr, wanted: usize) -> Option<Vec<usize>> {
-    match &expr.kind {
-        ExprKind::Row { frame } if *frame == wanted => Some(Vec::new()),
-        ExprKind::Field { frame, slot } if *frame == wanted => Some(vec![*slot]),
-        ExprKind::Member(row, slot) => slots(row, wanted).map(|path| [&path[..], &[*slot]].concat()),
-        _ => None,
     }
 }

@@ -30,6 +30,16 @@ impl Checker<'_> {
         let rate = select.output.as_ref().map(|output| self.output(output)).transpose();
         let ((mut join, mut condition), (projected, rate)) = both(both(join, condition), both(projected, rate))?;
         if let Some(tuples) = join.as_ref().and_then(|join| within_each_event(join, &sources)) {
+            if let Some(driver) =
+                select.sources.iter().find(|source| source.unidirectional && !projected.plan.aggregates.is_empty())
+            {
+                let instead = "aggregate the event's lists with enumeration methods, such as `countOf` and `sumOf`";
+                return Err(unsupported(
+                    driver.span,
+                    "a `unidirectional` join with no windows cannot aggregate",
+                    instead,
+                ));
+            }
             (sources, join) = (vec![tuples], None);
         }
         if let [source] = &mut sources[..] {
@@ -107,7 +117,9 @@ impl Checker<'_> {
             plan::Source { origin: Origin::Stream(filter), window: None, recognize: None, .. }
                 if is_movable && filter.contained.is_none() =>
             {
-                filter.condition = Expr::all(filter.condition.take().into_iter().chain([condition]));
+                filter.condition = Expr::all(
+                    filter.condition.take().into_iter().chain([super::source::with_decimals_as_written(condition)]),
+                );
                 None
             }
             _ => Some(condition),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ensue_model::function::{Body, Function};
 use ensue_model::plan::{self, Expr, ExprKind, Filter, Origin};
-use ensue_model::{Schema, Type, Value, builtin};
+use ensue_model::{BigDecimal, Schema, Type, Value, builtin};
 
 use super::Checker;
 use super::columns::Selection;
@@ -121,7 +121,7 @@ impl Checker<'_> {
             )
             .help(help));
         }
-        Ok(condition)
+        Ok(with_decimals_as_written(condition))
     }
 
     /// The list of rows that `[…][…]` makes of the innermost row of the scope, and their schema.
@@ -219,4 +219,24 @@ fn has_order(window: &plan::Window) -> bool {
         }
         _ => true,
     }
+}
+
+/// In a filter, `price > 0.1` on a `BigDecimal` means the decimal 0.1; elsewhere it means the double nearest to that.
+pub fn with_decimals_as_written(mut condition: Expr) -> Expr {
+    let restore = |operand: &mut Expr| {
+        if let ExprKind::Constant(value @ Value::Decimal(_)) = &mut operand.kind
+            && let Some(double) = value.as_double()
+            && builtin::widen_value(&double.into(), Type::Decimal).is_ok_and(|exact| exact == *value)
+            && let Ok(written) = double.to_string().parse::<BigDecimal>()
+        {
+            *value = written.into();
+        }
+    };
+    condition.rewrite(&mut |part, _| match &mut part.kind {
+        ExprKind::Compare(_, left, right) => [left, right].into_iter().for_each(|operand| restore(operand)),
+        ExprKind::Between { low, high, .. } => [low, high].into_iter().for_each(|operand| restore(operand)),
+        ExprKind::In(_, items) => items.iter_mut().for_each(restore),
+        _ => {}
+    });
+    condition
 }

@@ -62,7 +62,7 @@ impl Checker<'_> {
         Ok(Expr::new(ExprKind::Each { rows, body }, Type::Event(schema).array()))
     }
 
-    /// The list of a named window's rows for which the conditions hold.
+    /// The list of a named window's rows for which the conditions hold; null if there are none.
     pub(super) fn window_rows(&mut self, window: &Object, name: &Name, conditions: &[ast::Expr]) -> Checked<Expr> {
         let (Some(store), Some(schema)) = (window.store(), window.schema()) else {
             return Err(invalid(name.span, "this holds no rows"));
@@ -77,7 +77,9 @@ impl Checker<'_> {
         let body = Box::new(when(Some(condition), frame_row(0, schema)));
         let rows = Expr::new(ExprKind::Each { rows: Box::new(rows), body }, ty);
         Ok(call("rows", ty, vec![rows], |lists| {
-            lists[0].as_list().unwrap_or_default().iter().filter(|row| !row.is_null()).cloned().collect()
+            let kept: Vec<_> =
+                lists[0].as_list().unwrap_or_default().iter().filter(|row| !row.is_null()).cloned().collect();
+            (!kept.is_empty()).then_some(kept).into()
         }))
     }
 

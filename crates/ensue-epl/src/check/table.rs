@@ -135,6 +135,10 @@ impl Checker<'_> {
                 }
             }
             slots.push(*slot);
+            if let Some((_, state)) = selection.columns.last_mut().filter(|_| table.calls[at].name.is("countMinSketch"))
+            {
+                *state = super::scope::null(Type::Any);
+            }
         }
         if slots.is_empty() {
             return Err(invalid(name.span, "`into table` needs an aggregate for at least one of the table's columns"));

@@ -5,7 +5,7 @@ use ensue_model::{Diagnostic, Span, Type, Value};
 
 use super::{MAX_CHAIN, Parsed, Parser, literal, syntax};
 use crate::ast::{Call, Expr, ExprKind, Name, Operator, Precedence, Step, TypeName};
-use crate::lexer::Kind;
+use crate::lexer::{Kind, Token};
 
 /// Reserved words that start an expression as names do.
 const RESERVED_FUNCTIONS: &[&str] = &["current_timestamp", "istream", "exists"];
@@ -189,9 +189,24 @@ impl Parser<'_> {
             }
             self.lengthen_chain()?;
         }
+        if head.is_none() {
+            self.keep_key_as_written(&mut steps);
+        }
         match head {
             Some(head) if steps.is_empty() => Ok(head),
             head => Ok(self.node(start, ExprKind::Path(head.map(Box::new), steps))),
+        }
+    }
+
+    /// Esper takes `a.b('…')` for a mapped property, whose key has no escapes, even where `b` turns out to be a method.
+    /// Rules written for it therefore say `address.split('\.')`.
+    fn keep_key_as_written(&self, steps: &mut [Step]) {
+        if let [properties @ .., Step::Property(_), Step::Call(call)] = steps
+            && properties.iter().all(|step| !matches!(step, Step::Call(_)))
+            && let [Expr { kind: ExprKind::Literal(key, _), .. }] = &mut call.arguments[..]
+            && let Token { kind: Kind::String, text, .. } = self.tokens[self.position - 2]
+        {
+            *key = text[1..text.len() - 1].into();
         }
     }
 

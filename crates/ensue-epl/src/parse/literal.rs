@@ -32,24 +32,23 @@ pub fn number(text: &str, negative: bool) -> Option<(Value, Type)> {
     ))
 }
 
-/// The text between a token's quotes. A backslash that starts no escape stays, as regular expressions need.
+/// The text between a token's quotes. As in Esper, the only escape is `\uXXXX`: before any other character, `t` and
+/// `n` included, a backslash stands for that character.
 pub fn unquote(token: &str) -> String {
     // `\u` escapes are UTF-16 units, and a pair of them may make one character.
     let mut units = Vec::with_capacity(token.len());
     let mut rest = &token[1..token.len() - 1];
     while let Some((plain, escape)) = rest.split_once('\\') {
         units.extend(plain.encode_utf16());
-        let (unit, length) = match escape.as_bytes().first() {
-            Some(b'n') => (b'\n'.into(), 1),
-            Some(b't') => (b'\t'.into(), 1),
-            Some(b'r') => (b'\r'.into(), 1),
-            Some(b'b') => (8, 1),
-            Some(b'f') => (12, 1),
-            Some(&itself @ (b'\\' | b'\'' | b'"' | b'`')) => (itself.into(), 1),
-            Some(b'u') if let Some(Ok(unit)) = escape.get(1..5).map(|hex| u16::from_str_radix(hex, 16)) => (unit, 5),
-            _ => (b'\\'.into(), 0),
+        let hex = escape.strip_prefix('u').and_then(|digits| digits.get(..4));
+        let length = if let Some(Ok(unit)) = hex.map(|hex| u16::from_str_radix(hex, 16)) {
+            units.push(unit);
+            "uXXXX".len()
+        } else {
+            let length = escape.chars().next().map_or(0, char::len_utf8);
+            units.extend(escape[..length].encode_utf16());
+            length
         };
-        units.push(unit);
         rest = &escape[length..];
     }
     units.extend(rest.encode_utf16());

@@ -66,6 +66,9 @@ fn the_kind_of_query_follows_from_what_is_selected() {
         ("select r.rider, count(*) from pattern [every r=Ride] group by r.rider", false),
         ("select r.seats, count(*) from pattern [every r=Ride] group by r.rider", true),
         ("select sum(fare, group_by: rider) from Ride", true),
+        ("select prior(1, rider), count(*) from Ride group by rider", false),
+        ("select prior(1, fare), count(*) from Ride group by rider", true),
+        ("context PerRider select rider, count(*) from Ride", false),
     ];
     for (text, per_row) in cases {
         assert_eq!(select(text).projection.per_row, per_row, "{text}");
@@ -135,5 +138,5 @@ fn strings_have_escapes() {
     else {
         panic!("no row")
     };
-    assert_eq!(values[0].as_constant().unwrap().as_str(), Some(r"a'é😀\d"));
+    assert_eq!(values[0].as_constant().unwrap().as_str(), Some("a'é😀d"));
 }

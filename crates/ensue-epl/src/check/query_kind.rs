@@ -1,0 +1,120 @@
+//! Whether a select gives a result for each row, or for each group.
+//!
+//! | aggregates | `group by` | properties used outside aggregates | a result for each |
+//! | --- | --- | --- | --- |
+//! | none | none | any | row |
+//! | some | none | none | change, for all rows together |
+//! | any | some | only its keys | group |
+//! | any | any | others, or a wildcard | row |
+//!
+//! The keys of a keyed context count as no property, since they never vary within a partition.
+
+use std::collections::{BTreeSet, HashSet};
+
+use ensue_model::Span;
+use ensue_model::plan::{Expr, ExprKind, Grouping, Neighbour, SortKey};
+
+use super::Checker;
+use super::columns::Selection;
+use super::errors::{Checked, invalid};
+use super::scope::{Meaning, Scope};
+
+/// Properties of frame 0, each as its path of slots. The whole row has an empty one.
+pub struct Properties {
+    paths: BTreeSet<Vec<usize>>,
+    is_grouped: bool,
+}
+
+impl Checker<'_> {
+    pub(super) fn is_per_row(
+        &self,
+        selection: &Selection,
+        grouping: Option<&Grouping>,
+        having: Option<&Expr>,
+        order: &[SortKey],
+        keys: &Properties,
+    ) -> bool {
+        let aggregates = &self.statement.aggregates.list;
+        let local_keys = aggregates.iter().flat_map(|aggregate| aggregate.local_keys.iter().flatten());
+        let sorted_by = order.iter().map(|key| &key.key).filter(|_| grouping.is_some());
+        (aggregates.is_empty() && grouping.is_none())
+            || selection.has_wildcard
+            || selection.base.is_some()
+            || !keys.covers(selection.values().chain(having).chain(local_keys).chain(sorted_by))
+    }
+
+    /// The properties that are the same for all the rows of a group.
+    pub(super) fn constant_in_group(&self, grouping: Option<&Grouping>, rows: &Scope) -> Properties {
+        let mut paths = paths(grouping.iter().flat_map(|grouping| &grouping.keys), true);
+        let levels = self.statement.context.iter().flat_map(|context| &context.levels);
+        for (stream, key) in levels.flat_map(|level| &level.keys) {
+            for source in rows
+                .sources
+                .iter()
+                .filter(|source| source.schema().is_some_and(|schema| schema.shares_slots_of(*stream)))
+            {
+                if let (Meaning::Slot { slot, .. }, Some(path)) = (&source.meaning, path(key, 0)) {
+                    paths.insert(slot.iter().copied().chain(path).collect());
+                }
+            }
+        }
+        Properties { paths, is_grouped: grouping.is_some() }
+    }
+
+    /// Under `group by` with aggregates, `having` may use a property only if it is a key or `having` also aggregates it.
+    pub(super) fn require_grouped(&self, having: &Expr, mut allowed: Properties, span: Span) -> Checked<()> {
+        let aggregates = &self.statement.aggregates.list;
+        let arguments = || aggregates_in(having).into_iter().flat_map(|index| &aggregates[index].arguments);
+        allowed.paths.extend(paths(arguments(), true));
+        if aggregates.is_empty()
+            || arguments().any(|argument| argument.ty.schema().is_some())
+            || allowed.covers([having])
+        {
+            return Ok(());
+        }
+        Err(invalid(span, "a property in `having` must be in `group by`, or be compared with an aggregate of itself"))
+    }
+}
+
+impl Properties {
+    /// Whether the expressions read no other property.
+    pub fn covers<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
+        paths(exprs, self.is_grouped).is_subset(&self.paths)
+    }
+}
+
+pub fn aggregates_in(expr: &Expr) -> Vec<usize> {
+    let mut found = Vec::new();
+    expr.walk(&mut |part, _| {
+        found.extend(if let ExprKind::Aggregate { index, .. } = part.kind { Some(index) } else { None })
+    });
+    found
+}
+
+fn paths<'a>(exprs: impl IntoIterator<Item = &'a Expr>, is_grouped: bool) -> BTreeSet<Vec<usize>> {
+    // The walk goes from `a.b.c` on to `a.b` and `a`, which are not read for their own sake.
+    let (mut paths, mut prefixes) = (BTreeSet::new(), HashSet::new());
+    for expr in exprs {
+        expr.walk(&mut |part, pushed| {
+            if let ExprKind::Member(prefix, _) | ExprKind::Neighbour { of: prefix, .. } = &part.kind {
+                prefixes.insert(std::ptr::from_ref::<Expr>(prefix));
+            }
+            let is_group_size = is_grouped && matches!(part.kind, ExprKind::Neighbour { which: Neighbour::Count, .. });
+            if !is_group_size && !prefixes.contains(&std::ptr::from_ref(part)) {
+                paths.extend(path(part, pushed));
+            }
+        });
+    }
+    paths
+}
+
+/// A neighbour's property counts as the present row's.
+fn path(expr: &Expr, wanted: usize) -> Option<Vec<usize>> {
+    match &expr.kind {
+        ExprKind::Row { frame } if *frame == wanted => Some(Vec::new()),
+        ExprKind::Field { frame, slot } if *frame == wanted => Some(vec![*slot]),
+        ExprKind::Member(row, slot) => path(row, wanted).map(|path| [&path[..], &[*slot]].concat()),
+        ExprKind::Neighbour { of, .. } => path(of, wanted),
+        _ => None,
+    }
+}
