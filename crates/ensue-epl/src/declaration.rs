@@ -74,8 +74,16 @@ pub struct Level {
     pub properties: Vec<(String, Expr)>,
     /// The streams that it divides, one of which each statement in it must read.
     pub streams: Vec<Schema>,
-    /// What is the same for all of a stream's events in one partition.
-    pub keys: Vec<(Schema, Expr)>,
+    pub keys: Vec<Key>,
+}
+
+/// What is the same for all of a stream's events in one partition.
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub stream: Schema,
+    /// Frame 0 is the event.
+    pub of_event: Expr,
+    pub of_partition: Expr,
 }
 
 /// Two things may share a name only if they are in different namespaces.

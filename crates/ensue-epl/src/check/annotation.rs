@@ -2,14 +2,24 @@
 
 use ensue_model::Span;
 
-use super::errors::{Checked, bad_arguments, duplicate, error, invalid, unknown};
+use super::errors::{Checked, bad_arguments, duplicate, error, invalid, unknown, unsupported};
 use crate::ast::{Annotation, ExprKind, Name};
 use crate::declaration::Visibility;
 
 /// Annotations that describe a statement, or tune parts of Esper that have no counterpart and change no result.
-const INERT: &[&str] = &["Description", "Tag", "Audit", "NoLock", "BusEventType", "JsonSchema"];
-const ACTIVE: &[&str] =
-    &["Name", "Priority", "Drop", "Hint", "IterableUnbound", "EventRepresentation", "Public", "Protected", "Private"];
+const INERT: &[&str] = &["Description", "Tag", "Audit", "NoLock", "BusEventType"];
+const ACTIVE: &[&str] = &[
+    "Name",
+    "Priority",
+    "Drop",
+    "Hint",
+    "IterableUnbound",
+    "EventRepresentation",
+    "JsonSchema",
+    "Public",
+    "Protected",
+    "Private",
+];
 
 /// Each with whether it takes a value.
 const HINTS: &[(&str, bool)] = &[
@@ -42,6 +52,8 @@ pub struct Settings {
     pub iterable_unbound: bool,
     pub visibility: Visibility,
     pub representation: Option<Name>,
+    /// Whether a JSON type keeps undeclared fields.
+    pub dynamic: bool,
     /// Each hint's value, placed at its annotation.
     hints: Vec<(&'static str, Name)>,
 }
@@ -63,6 +75,12 @@ impl Settings {
                 "Name" => settings.name = Some(text(annotation)?.0.trim().to_owned()),
                 "Priority" => settings.priority = Some(priority(annotation)?),
                 "Drop" => settings.drops = true,
+                "JsonSchema" if annotation.attribute("className").is_some() => {
+                    return Err(unsupported(name.span, "an event type cannot be a Java class", "list its properties"));
+                }
+                "JsonSchema" => {
+                    settings.dynamic = annotation.attribute("dynamic").is_some_and(|flag| flag.to_string() == "true")
+                }
                 "Hint" => settings.read_hints(annotation)?,
                 "IterableUnbound" => settings.iterable_unbound = true,
                 "Public" => restrict(Visibility::Public)?,

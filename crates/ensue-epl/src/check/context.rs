@@ -10,7 +10,7 @@ use super::path::Steps;
 use super::scope::{Binding, Meaning, Scope, new_row};
 use super::{Checker, Planned};
 use crate::ast::{self, Name, Step};
-use crate::declaration::{Context, Level, Object};
+use crate::declaration::{Context, Key, Level, Object};
 
 const MOST_LEVELS: usize = 16;
 const MOST_PREALLOCATED: usize = 1 << 20;
@@ -187,13 +187,18 @@ impl Checker<'_> {
             {
                 return Err(mistyped(name.span, "each stream of a keyed context must have keys of the same types"));
             }
-            draft.level.keys.extend(keys.iter().map(|key| (schema, key.clone())));
+
             sources.push(KeySource { filter, keys, slot: None });
             draft.level.streams.push(schema);
         }
         for (number, key) in (1..).zip(sources.first().map_or(&[][..], |first| &first.keys)) {
             let slot = draft.add_slot(&format!("key{number}"), key.ty);
             draft.show(&[slot]);
+            for KeySource { filter, keys, .. } in &sources {
+                let key =
+                    Key { stream: filter.stream, of_event: keys[number - 1].clone(), of_partition: draft.read(slot) };
+                draft.level.keys.push(key);
+            }
         }
         for (source, (.., alias)) in sources.iter_mut().zip(written) {
             source.slot = draft.event_tag(alias.as_ref(), source.filter.stream)?;

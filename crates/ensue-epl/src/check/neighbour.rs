@@ -115,6 +115,10 @@ impl Checker<'_> {
     ) -> Checked<Expr> {
         let distance = distance.map_or(Ok(1), |distance| self.constant_count(distance, "`prev`"))?;
         let (source, schema) = self.source_of(&[value], call, scope)?;
-        self.value_from(Expr::new(ExprKind::Preceding(distance), Type::Event(schema)), value, &source, scope)
+        let event = match scope.sources.last() {
+            Some(present) if distance == 0 => self.bound(present, call.span, scope)?,
+            _ => Expr::new(ExprKind::Preceding(distance), Type::Event(schema)),
+        };
+        self.value_from(event, value, &source, scope)
     }
 }

@@ -79,7 +79,10 @@ impl Checker<'_> {
                 "a subquery that aggregates can select only aggregates and `group by` keys",
             ));
         }
-        let (result, schema, insert) = self.result(select, selection, purpose)?;
+        let (mut result, schema, insert) = self.result(select, selection, purpose)?;
+        if !per_row {
+            self.read_keys_from_partition(&mut result, rows);
+        }
         let limit = select.limit.as_ref().map(|(count, offset)| self.limit(count, offset.as_ref())).transpose()?;
         let plan = Projection {
             result,

@@ -46,19 +46,41 @@ impl Checker<'_> {
     /// The properties that are the same for all the rows of a group.
     pub(super) fn constant_in_group(&self, grouping: Option<&Grouping>, rows: &Scope) -> Properties {
         let mut paths = paths(grouping.iter().flat_map(|grouping| &grouping.keys), true);
-        let levels = self.statement.context.iter().flat_map(|context| &context.levels);
-        for (stream, key) in levels.flat_map(|level| &level.keys) {
+        paths.extend(self.partition_keys(rows).into_iter().map(|(path, _)| path));
+        Properties { paths, is_grouped: grouping.is_some() }
+    }
+
+    /// A result that stands for no row may have none to read a key from, so it reads the partition's.
+    pub(super) fn read_keys_from_partition(&self, result: &mut Expr, rows: &Scope) {
+        let keys = self.partition_keys(rows);
+        result.rewrite(&mut |part, pushed| {
+            let is_neighbour_s =
+                matches!(&part.kind, ExprKind::Member(row, _) if matches!(row.kind, ExprKind::Neighbour { .. }));
+            if let Some(read) = path(part, pushed).filter(|_| !is_neighbour_s)
+                && let Some((_, key)) = keys.iter().find(|(path, key)| *path == read && key.ty == part.ty)
+            {
+                *part = Expr::clone(key);
+            }
+        });
+    }
+
+    /// Each property of the rows that is a key of the context, and the partition's value of it.
+    fn partition_keys(&self, rows: &Scope) -> Vec<(Vec<usize>, &Expr)> {
+        let mut found = Vec::new();
+        for key in self.statement.context.iter().flat_map(|context| &context.levels).flat_map(|level| &level.keys) {
             for source in rows
                 .sources
                 .iter()
-                .filter(|source| source.schema().is_some_and(|schema| schema.shares_slots_of(*stream)))
+                .filter(|source| source.schema().is_some_and(|schema| schema.shares_slots_of(key.stream)))
             {
-                if let (Meaning::Slot { slot, .. }, Some(path)) = (&source.meaning, path(key, 0)) {
-                    paths.insert(slot.iter().copied().chain(path).collect());
+                if let (Meaning::Slot { slot, frame, .. }, Some(path)) = (&source.meaning, path(&key.of_event, 0))
+                    && rows.number(*frame) == Some(0)
+                {
+                    found.push((slot.iter().copied().chain(path).collect(), &key.of_partition));
                 }
             }
         }
-        Properties { paths, is_grouped: grouping.is_some() }
+        found
     }
 
     /// Under `group by` with aggregates, `having` may use a property only if it is a key or `having` also aggregates it.

@@ -68,14 +68,15 @@ impl Checker<'_> {
 
     pub(super) fn create_schema(&mut self, written: &CreateSchema) -> Checked<Planned> {
         let word = written.representation.as_ref().or(self.statement.settings.representation.as_ref());
-        let representation = word.map_or(Ok(Representation::Map), representation)?;
+        let representation = match word.map_or(Ok(Representation::Map), representation)? {
+            Representation::Json if self.statement.settings.dynamic => Representation::Map,
+            declared => declared,
+        };
         let (parents, copied) = (self.schemas_named(&written.inherits)?, self.schemas_named(&written.copies)?);
         for (at, (parent, name)) in parents.iter().zip(&written.inherits).enumerate() {
-            if parent.representation != representation {
-                return Err(invalid(
-                    name.span,
-                    "a type and its supertypes must all be `map`, all `objectarray` or all `json`",
-                ));
+            let is_positional = |kind: &Representation| *kind == Representation::ObjectArray;
+            if is_positional(&parent.representation) != is_positional(&representation) {
+                return Err(invalid(name.span, "if a type or its supertype is an `objectarray`, both must be"));
             }
             if at >= MOST_ANCESTORS || parent.lineage().len() > MOST_ANCESTORS {
                 return Err(invalid(name.span, format!("a type may inherit at most {MOST_ANCESTORS} wide and deep")));

@@ -325,5 +325,6 @@ fn table_keys(rows: Expr, schema: Schema, primary_key: &[usize]) -> Expr {
         _ => Expr::new(ExprKind::List(keys), Type::Any.array()),
     };
     let ty = key.ty.array();
-    Expr::new(ExprKind::Each { rows: Box::new(rows), body: Box::new(key) }, ty)
+    let keys = Expr::new(ExprKind::Each { rows: Box::new(rows), body: Box::new(key) }, ty);
+    Expr::new(ExprKind::Coalesce(vec![keys, Expr::constant(Vec::new(), ty)]), ty)
 }

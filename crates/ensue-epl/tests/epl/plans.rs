@@ -1,4 +1,4 @@
-use ensue_model::plan::{AggregateFunction, ExprKind, Origin, Window};
+use ensue_model::plan::{AggregateFunction, ExprKind, Origin, Window, context_slot};
 
 use crate::{select, statement};
 
@@ -139,4 +139,14 @@ fn strings_have_escapes() {
         panic!("no row")
     };
     assert_eq!(values[0].as_constant().unwrap().as_str(), Some("a'é😀d"));
+}
+
+#[test]
+fn a_fully_aggregated_result_reads_a_context_s_key_from_the_partition() {
+    let ExprKind::NewRow(_, values) =
+        select("context PerRider select rider, count(*) from Ride").projection.result.kind
+    else {
+        panic!("no row")
+    };
+    assert!(matches!(values[0].kind, ExprKind::Context { level: 0, slot: context_slot::FIRST_KEY }));
 }
