@@ -10,7 +10,7 @@ use crate::csv::Csv;
 use crate::json::Json;
 use crate::survey::Survey;
 use crate::window::Window;
-use crate::{Batch, Error, Event, Input, Options, Problem, Progress};
+use crate::{Batch, Error, Event, Input, MAX_RECORD_BYTES, Options, Problem, Progress};
 
 /// Records that are surveyed at first, and at most while a spelling stays in doubt.
 const FIRST_SURVEYED: usize = 500;
@@ -30,11 +30,14 @@ pub(crate) trait Records: Send {
 
 /// `wanted` holds names that a table's header is likely to have.
 pub(crate) fn open(
-    window: Window,
+    mut window: Window,
     input: &Input,
     options: &Options,
     wanted: &[&str],
 ) -> Result<Box<dyn Records>, Error> {
+    while window.rest().trim_ascii().is_empty() && !window.has_ended() && window.rest().len() <= MAX_RECORD_BYTES {
+        window.fill();
+    }
     let head = window.rest();
     let refuse = |cause| Err(Problem::new(cause).refusing(input.name()));
     if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"].iter().any(|magic| head.starts_with(magic)) {
@@ -42,6 +45,9 @@ pub(crate) fn open(
     }
     if head.iter().take(8).any(|&byte| byte == 0) {
         return refuse("this is not UTF-8 text; if it is UTF-16, give --encoding utf-16le or --encoding utf-16be");
+    }
+    if options.delimiter.is_none() && head.iter().take(1024).filter(|byte| (1..=8).contains(*byte)).count() >= 8 {
+        return refuse("this is not text; CSV and JSON are read, plain or compressed with gzip, zstd or xz");
     }
     if options.delimiter.is_none() && (head.trim_ascii().is_empty() || Json::recognises(head)) {
         return Ok(Box::new(Json::new(window)));

@@ -18,6 +18,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "Sales of March;;\nBy;me;\n;;\nt;item;price\n01/03/2024;café;1250,5\n14/03/2024;tea;2,000\n".as_bytes(),
         "  t   item price\n 3/1/2024  café 1250.5\n 3/14/2024 tea   2\n".as_bytes(),
         "price|t|more|item\n1250.5|1 Mar 2024|x|café\nprice|t|more|item\n2|14 Mar 2024|x|tea\n".as_bytes(),
+        &[&[b'\n'; 300_000][..], "t,item,price\n2024-03-01,café,1250.5\n2024-03-14,tea,2".as_bytes()].concat(),
         &utf16("\u{feff}t\titem\tprice\r\n2024-03-01\tcafé\t1250.5\r\n2024-03-14\ttea\t2\r\n"),
     ];
     for content in saved {
@@ -40,6 +41,16 @@ fn bad_rows_are_named_and_the_rest_are_read() {
         "a, line 9, column 4: the header has 3 columns, and this row has 4",
     ];
     assert_eq!(outcome.rejected, expected);
+}
+
+#[test]
+fn what_is_not_text_is_refused_whole() {
+    let binary: Vec<u8> = (1..=255).collect();
+    for (content, words) in
+        [(&b"PK\x03\x04"[..], "save the table as CSV"), (b"t\0,\0", "utf-16le"), (&binary, "not text")]
+    {
+        assert!(read(content).refusal.unwrap().contains(words));
+    }
 }
 
 #[test]
