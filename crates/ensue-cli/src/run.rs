@@ -52,7 +52,7 @@ impl Run {
                 Err(Halt::Failed(failure)) => return Err(failure),
             }
         };
-        say(&tally);
+        say(tally);
         if tally.rejected + tally.failures == 0 { Ok(()) } else { Err(Failure::Reported) }
     }
 }
