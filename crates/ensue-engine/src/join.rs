@@ -146,7 +146,7 @@ impl JoinCode {
         let (route, base) = (&self.sides[root].route, Frame { inserting, ..scope.frame() });
         if route.condition.holds(&base.push_slots(&tuple)) {
             let reached = smallvec::smallvec![0; route.steps.len() + 1];
-            Search { code: self, state, route, base, tuple, reached, pool, out }.extend(0);
+            Search { code: self, state, route, base, tuple, reached, inner_steps: 0, pool, out }.extend(0);
         }
     }
 
@@ -203,6 +203,7 @@ struct Search<'a> {
     tuple: SmallVec<[Value; 4]>,
     /// How often the search has got as far as each step.
     reached: SmallVec<[u64; 5]>,
+    inner_steps: u64,
     pool: &'a mut Pool,
     out: &'a mut Vec<Row>,
 }
@@ -222,7 +223,8 @@ impl Search<'_> {
             Some(table) => frame.scope.world.stores[table].each_candidate(&step.lookup, &frame, keep),
             None => step.lookup.each_candidate(&self.state.sides[step.source].0, &frame, |row| keep(row.clone())),
         }
-        let completed = self.reached[step.after_dependents];
+        self.inner_steps += u64::from(step.is_inner);
+        let before = (self.reached[step.after_dependents], self.inner_steps);
         for row in candidates {
             self.tuple[step.source] = row.into();
             if step.lookup.residual.holds(&self.base.push_slots(&self.tuple)) {
@@ -230,7 +232,7 @@ impl Search<'_> {
             }
         }
         self.tuple[step.source] = Value::Null;
-        if step.is_optional && self.reached[step.after_dependents] == completed {
+        if step.is_optional && (self.reached[step.after_dependents], self.inner_steps) == before {
             self.extend(step.after_dependents);
         }
     }

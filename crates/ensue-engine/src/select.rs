@@ -127,10 +127,14 @@ impl SelectCode {
             _ => inputs.rows(scope),
         };
         rows.iter_mut().for_each(|rows| rows.retain(|row| self.condition.holds(&scope.on(row))));
+        self.results_of(groups, rows.as_deref(), scope, pool, results);
+    }
+
+    fn results_of(&self, groups: &Groups, rows: Option<&[Row]>, scope: &Scope, pool: &mut Pool, results: &mut Results) {
         let visit = &mut |frame: &Frame| results.push(self.projection.result(frame, pool), true);
-        match &rows {
+        match rows {
             Some(rows) if self.reads_tables => self.projection.visit_afresh(rows, &scope.frame(), visit),
-            rows => self.projection.visit_current(groups, rows.as_deref(), &scope.frame(), visit),
+            rows => self.projection.visit_current(groups, rows, &scope.frame(), visit),
         }
     }
 

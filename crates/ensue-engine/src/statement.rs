@@ -85,6 +85,11 @@ impl<'a> Inputs<'a> {
         Scope { sources: self.sources, subqueries: self.subqueries, ..Scope::new(world, partition) }
     }
 
+    /// Whether the statement's first source gives its rows in batches.
+    pub fn batches(&self) -> bool {
+        self.codes.get(self.subqueries.len()).is_some_and(SourceCode::batches)
+    }
+
     /// What the statement's first source holds now. With no source at all, that is one empty row.
     pub fn rows(&self, scope: &Scope) -> Option<Vec<Row>> {
         let port = self.subqueries.len();

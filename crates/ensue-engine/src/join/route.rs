@@ -23,6 +23,8 @@ pub(super) struct Step {
     pub source: usize,
     pub lookup: Lookup,
     pub is_optional: bool,
+    /// As in Esper, a row that an inner join drops is not made up for with nulls by an outer one.
+    pub is_inner: bool,
     /// The first later step that does not hang from this one.
     pub after_dependents: usize,
 }
@@ -35,6 +37,7 @@ struct Edge<'p> {
     ends: [usize; 2],
     /// Whether a row of that end is kept when it has no partner.
     preserves: [bool; 2],
+    is_inner: bool,
     conjuncts: Vec<Conjunct<'p>>,
 }
 
@@ -75,7 +78,7 @@ impl<'p> Planner<'p> {
         }
         let preserves =
             [matches!(kind, JoinKind::Left | JoinKind::Full), matches!(kind, JoinKind::Right | JoinKind::Full)];
-        self.edges.push(Edge { ends: [earlier, source], preserves, conjuncts });
+        self.edges.push(Edge { ends: [earlier, source], preserves, is_inner: kind == JoinKind::Inner, conjuncts });
     }
 
     /// An inner join on `source` drops the rows in which an earlier outer join left it null.
@@ -118,7 +121,13 @@ impl<'p> Planner<'p> {
         {
             bound.push(source);
             let lookup = lookup(source, take_ready(&bound), false, sides, compiler)?;
-            route.steps.push(Step { source, lookup, is_optional: false, after_dependents: route.steps.len() + 1 });
+            route.steps.push(Step {
+                source,
+                lookup,
+                is_optional: false,
+                is_inner: true,
+                after_dependents: route.steps.len() + 1,
+            });
         }
         Ok(route)
     }
@@ -154,7 +163,13 @@ impl<'p> Planner<'p> {
             }
             let lookup =
                 lookup(source, edge.conjuncts.iter().map(|(conjunct, _)| *conjunct).collect(), true, sides, compiler)?;
-            steps.push(Step { source, lookup, is_optional: edge.preserves[near], after_dependents: 0 });
+            steps.push(Step {
+                source,
+                lookup,
+                is_optional: edge.preserves[near],
+                is_inner: edge.is_inner,
+                after_dependents: 0,
+            });
             self.descend(source, bound, steps, sides, compiler)?;
             steps[at].after_dependents = steps.len();
         }

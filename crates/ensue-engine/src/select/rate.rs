@@ -11,7 +11,7 @@
 //! As in Esper, the default mode keeps the steps themselves and projects them only at output, which shows in
 //! `current_timestamp`; so do `all` and `last` when there is an `order by`.
 
-use ensue_model::plan::{After, OutputMode, OutputRate, Projection};
+use ensue_model::plan::{After, OutputMode, OutputRate, Projection, Streams};
 use ensue_model::{Row, Time};
 
 use foldhash::HashSet;
@@ -187,7 +187,11 @@ impl Rated<'_, '_> {
             }
             (OutputMode::First, _) if !progress.first_seen => {
                 projection.process(step.groups, inserted, removed, &base, step.pool, results);
-                progress.first_seen = results.rows.any();
+                progress.first_seen = if self.select.streams == Streams::Removed {
+                    !results.rows.removed.is_empty()
+                } else {
+                    results.rows.any()
+                };
             }
             (OutputMode::First | OutputMode::Snapshot, _) => projection.apply(step.groups, inserted, removed, &base),
             _ if code.is_deferred => progress.deferred.push((inserted.to_vec(), removed.to_vec())),
@@ -206,14 +210,15 @@ impl Rated<'_, '_> {
             self.select.publish(self.inputs, self.turn);
         }
         if is_met {
-            self.fire();
+            // A snapshot that a batch sets off shows that batch.
+            self.fire(Some(inserted).filter(|_| self.join.is_none() && self.inputs.batches()));
         }
     }
 
     /// The trigger's timer has fired.
     pub fn wake(&mut self) {
         (self.state.timer, self.state.progress.trigger.due) = (None, None);
-        self.fire();
+        self.fire(None);
         let scope = self.inputs.scope(self.turn.world, self.turn.partition);
         self.code.trigger.iter().for_each(|trigger| trigger.schedule(&mut self.state.progress.trigger, &scope.frame()));
     }
@@ -234,22 +239,22 @@ impl Rated<'_, '_> {
         let trigger = &self.state.progress.trigger;
         if when.holds(trigger, &self.inputs.scope(self.turn.world, self.turn.partition).frame()) {
             let built_ins = trigger.built_ins();
-            self.flush();
+            self.flush(None);
             when.then(&built_ins, self.inputs, self.turn);
         }
     }
 
-    fn fire(&mut self) {
+    fn fire(&mut self, batch: Option<&[Row]>) {
         let built_ins = self.state.progress.trigger.built_ins();
         self.state.progress.trigger.note_output(self.turn.world.now);
         if let Some(TriggerCode::When(when)) = &self.code.trigger {
             self.state.progress.trigger.due = None;
             when.then(&built_ins, self.inputs, self.turn);
         }
-        self.flush();
+        self.flush(batch);
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, batch: Option<&[Row]>) {
         let scope = self.inputs.scope(self.turn.world, self.turn.partition);
         let (base, Services { pool, results, .. }) = (scope.frame(), &mut *self.turn.services);
         let RateState { progress, held, .. } = self.state;
@@ -257,6 +262,9 @@ impl Rated<'_, '_> {
         match self.code.mode {
             _ if !progress.is_open(0, base.now()) => {}
             OutputMode::First => {}
+            OutputMode::Snapshot if batch.is_some() => {
+                self.select.results_of(self.groups, batch, &scope, pool, results)
+            }
             OutputMode::Snapshot => self.select.current(self.groups, self.join, self.inputs, &scope, pool, results),
             mode => {
                 let mut step = Step {
@@ -320,9 +328,7 @@ impl Step<'_> {
                 for (level, row) in projection.distinct_groups(inserted.iter().chain(removed), self.base) {
                     let id = self.group(level, row);
                     let group = &mut self.held.groups[id];
-                    if !std::mem::replace(&mut group.changed, true)
-                        || (projection.is_one_row() && group.removed.is_none())
-                    {
+                    if !std::mem::replace(&mut group.changed, true) || group.removed.is_none() {
                         self.held.groups[id].removed = self.result(level, row, false);
                     }
                 }
@@ -397,7 +403,7 @@ impl Step<'_> {
             if !projection.per_row || (mode == OutputMode::All && !changed) {
                 inserted = self.result(level, example.as_ref(), true);
             }
-            if !projection.per_row && !changed {
+            if !projection.per_row && (!changed || (projection.is_one_row() && removed.is_none())) {
                 removed = self.result(level, example.as_ref(), false);
             }
             out.push(inserted, true);
@@ -418,33 +424,34 @@ impl Step<'_> {
     ) -> Vec<[ensue_model::Value; 5]> {
         let projection = self.projection;
         let rows = || inserted.iter().map(|row| (row, true)).chain(removed.iter().map(|row| (row, false)));
-        let mut before = Keyed::default();
-        if projection.wants_removed && !projection.per_row {
-            for (level, row) in projection.distinct_groups(inserted.iter().chain(removed), self.base) {
-                let result = self.result(level, row, false);
-                before.find_or_insert(&projection.group_key(level, row, self.base), || result);
-            }
+        // Without a `having`, each row is polled before it is counted; with one, after all of them are.
+        let one_by_one = projection.having.is_absent();
+        if !one_by_one {
+            projection.apply(self.groups, inserted, removed, self.base);
         }
-        projection.apply(self.groups, inserted, removed, self.base);
-
         let (mut fired, mut chosen) = (Vec::new(), Keyed::default());
-        for (level, (row, entering)) in
-            (0..projection.aggregation.levels()).flat_map(|level| rows().map(move |row| (level, row)))
-        {
-            let mut passes = false;
-            projection.visit(self.groups, level, Some(row), entering, self.base, &mut |_| passes = true);
-            let id = self.group(level, Some(row));
-            let state = self.held.groups[id].trigger.get_or_insert_default();
-            if passes && trigger.poll(state, entering, self.base) {
-                fired.push(state.built_ins());
-                state.note_output(self.base.now());
-                *chosen.entry(self.held.groups.key(id), || (level, row)) = (level, row);
+        for (row, entering) in rows() {
+            for level in 0..projection.aggregation.levels() {
+                let mut passes = false;
+                projection.visit(self.groups, level, Some(row), entering, self.base, &mut |_| passes = true);
+                let id = self.group(level, Some(row));
+                let state = self.held.groups[id].trigger.get_or_insert_default();
+                if passes && trigger.poll(state, entering, self.base) {
+                    fired.push(state.built_ins());
+                    state.note_output(self.base.now());
+                    if !projection.per_row && chosen.find(self.held.groups.key(id)).is_none() {
+                        out.push(self.result(level, Some(row), false), false);
+                    }
+                    *chosen.entry(self.held.groups.key(id), || (level, row)) = (level, row);
+                }
+            }
+            if one_by_one {
+                projection.aggregation.apply(self.groups, row, entering, self.base, |_| {});
             }
         }
-        for (key, &(level, row)) in chosen.iter() {
-            out.push(self.result(level, Some(row), true), true);
-            out.push(before.get(key).cloned().flatten(), false);
-        }
+        let mut chosen: Vec<_> = chosen.iter().map(|(_, group)| *group).collect();
+        chosen.sort_by_key(|(level, _)| *level);
+        chosen.into_iter().for_each(|(level, row)| out.push(self.result(level, Some(row), true), true));
         fired
     }
 }
