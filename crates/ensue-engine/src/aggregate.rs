@@ -100,6 +100,14 @@ fn summary<S: Summary + 'static>(make: impl Fn() -> S + Send + Sync + 'static) -
     Arc::new(move || Accumulator::Other(Box::new(make())))
 }
 
+fn extreme(side: Side, ty: Type) -> Start {
+    match ty {
+        Type::Double => summary(move || order::Extreme::<order::Double>::new(side)),
+        _ if ty.is_integer() => summary(move || order::Extreme::<i64>::new(side)),
+        _ => summary(move || order::Extreme::<Value>::new(side)),
+    }
+}
+
 impl AggregateCode {
     pub fn new(aggregate: &Aggregate, compiler: &mut Compiler) -> Compiled<Self> {
         use AggregateFunction as F;
@@ -123,8 +131,8 @@ impl AggregateCode {
             }
             F::Minimum { ever: true } => summary(|| order::ExtremeEver::new(Side::First)),
             F::Maximum { ever: true } => summary(|| order::ExtremeEver::new(Side::Last)),
-            F::Minimum { ever: false } => summary(|| order::Extreme::new(Side::First)),
-            F::Maximum { ever: false } => summary(|| order::Extreme::new(Side::Last)),
+            F::Minimum { ever: false } => extreme(Side::First, ty),
+            F::Maximum { ever: false } => extreme(Side::Last, ty),
             F::Quantile(fraction) => summary(move || order::Quantile::new(fraction)),
             F::StandardDeviation => summary(moments::StandardDeviation::default),
             F::MeanDeviation => summary(moments::MeanDeviation::default),

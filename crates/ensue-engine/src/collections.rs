@@ -1,11 +1,15 @@
 //! The containers that operators keep rows and keys in. None lets a hash decide an order.
 
+mod key;
 mod keyed;
 mod row_queue;
+mod slab;
 mod sorted_rows;
 
-pub(crate) use keyed::{Key, KeyHasher, Keyed};
+pub(crate) use key::{Key, KeyHasher};
+pub(crate) use keyed::Keyed;
 pub(crate) use row_queue::RowQueue;
+pub(crate) use slab::Slab;
 pub(crate) use sorted_rows::{Ordered, SortValues, SortedRows};
 
 /// The end of a list that is linked by positions in a slab.

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 
 use ensue_model::plan::{self, Module};
 use ensue_model::{Calendar, Fault, Row, Schema, Span, Time};
-use slab::Slab;
 
+use crate::collections::Slab;
 use crate::expr::Compiler;
 use crate::filter::{Candidate, StreamId};
 use crate::statement::{BodyCode, Running, Statement, StatementCode};
@@ -153,7 +153,10 @@ impl Engine {
             stopped: false,
             code,
             instances,
+            routed: None,
         });
+
+        self.statements[id.0 as usize].listen_for_all(id, &self.world, &mut self.services);
 
         let (statements, code) = (&self.statements, &self.statements[id.0 as usize].code);
         let rank_of = |id: StatementId| statements[id.0 as usize].rank;
@@ -221,10 +224,11 @@ impl Engine {
         for partition in self.statements[id.0 as usize].instances.partitions() {
             self.stop_instance(id, partition, sink);
         }
-        let statement = &self.statements[id.0 as usize];
+        let statement = &mut self.statements[id.0 as usize];
+        statement.routed.take().into_iter().for_each(|listener| self.services.filters.remove(listener));
         match (statement.context, &statement.code.body) {
             (Some(context), _) => self.leave_context(context, id, sink),
-            (_, BodyCode::Context(context, _)) => self.deactivate_context(*context, sink),
+            (_, &BodyCode::Context(context, _)) => self.deactivate_context(context, sink),
             _ => {}
         }
     }

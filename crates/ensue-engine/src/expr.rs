@@ -164,7 +164,7 @@ impl ValueCode {
 
 impl Path {
     #[inline(always)]
-    fn follow<'a>(&self, frame: &'a Frame) -> Option<&'a Value> {
+    fn follow<'a>(&self, frame: &Frame<'a>) -> Option<&'a Value> {
         let start = frame.outward(self.frame)?.slots.get(self.slot)?;
         self.members.iter().try_fold(start, |value, &member| value.as_row()?.values().get(member))
     }
@@ -177,7 +177,7 @@ impl RowCode {
         let faults = frame.scope.world.faults.count();
         let row = match self {
             Self::New(schema, fields) => pool.row(*schema, |slots| {
-                slots.iter_mut().zip(fields).for_each(|(slot, field)| *slot = field.eval(frame));
+                slots.iter_mut().zip(fields).for_each(|(slot, field)| slot.set(field.eval(frame)));
             }),
             Self::Existing(code) => code.borrow(frame).as_row()?.clone(),
         };
@@ -190,12 +190,13 @@ impl KeyCode {
         self.0.is_empty()
     }
 
-    /// A key of one slot is borrowed from the row; any other is built in `buffer`.
+    /// A key of one property is borrowed from the row; any other is built in `buffer`.
     #[inline(always)]
     pub fn eval<'a>(&self, frame: &Frame<'a>, buffer: &'a mut KeyBuffer) -> &'a [Value] {
         match *self.0 {
             [] => &[],
             [ValueCode::Slot(slot)] if slot < frame.slots.len() => std::slice::from_ref(&frame.slots[slot]),
+            [ValueCode::Path(ref path)] => std::slice::from_ref(path.follow(frame).unwrap_or(&NULL)),
             _ => self.build(frame, buffer),
         }
     }

@@ -7,7 +7,7 @@ mod index;
 mod space;
 
 use ensue_model::plan::{Expr, Filter};
-use ensue_model::{Row, Value};
+use ensue_model::{Row, Schema, Value};
 pub use index::StreamId;
 pub(crate) use index::{Candidate, FilterIndex, ListenerId};
 use index::{ShapeHandle, Subjects};
@@ -38,7 +38,12 @@ struct RangeCode {
 
 impl FilterCode {
     pub fn new(filter: &Filter, compiler: &mut Compiler) -> Compiled<Self> {
-        let (keys, conditions) = compiler.restrictions_on(filter.stream);
+        Self::restricted_as(None, filter, compiler)
+    }
+
+    /// A context narrows it as it would a filter on `model`, whose fields its stream has too.
+    pub fn restricted_as(model: Option<Schema>, filter: &Filter, compiler: &mut Compiler) -> Compiled<Self> {
+        let (keys, conditions) = compiler.restrictions_as(model.unwrap_or(filter.stream), filter.stream);
         let sides = Sides {
             subject: &|expr| sargs::root_slot(expr).map(|_| expr.clone()),
             is_known: &|expr| sargs::ignores_innermost_frame(expr) && sargs::is_stable(expr),

@@ -81,12 +81,22 @@ impl JoinCode {
     }
 
     /// Notes a step of one source, to be joined once every source has had the event.
+    /// Unless the tuples that removed rows leave are `wanted`, those rows can go at once.
     #[inline]
-    pub fn note(&self, state: &mut JoinState, source: usize, inserted: &[Row], removed: &[Row]) {
-        let pending = &mut state.sides[source].1;
+    pub fn note(
+        &self,
+        state: &mut JoinState,
+        source: usize,
+        inserted: &[Row],
+        removed: &[Row],
+        wanted: bool,
+        scope: &Scope,
+    ) {
+        let (rows, pending) = &mut state.sides[source];
+        let stays = |row: &&Row| wanted || !rows.remove(row, &self.sides[source].indexes, scope);
+        pending.removed.extend(removed.iter().filter(stays).cloned());
         pending.inserted.extend_from_slice(inserted);
-        pending.removed.extend_from_slice(removed);
-        state.has_pending = true;
+        state.has_pending |= pending.any();
     }
 
     /// Joins what was noted. Unless `wants` them, the inserted or the
@@ -98,7 +108,7 @@ impl JoinCode {
         }
         for (side, (rows, pending)) in self.sides.iter().zip(&mut state.sides) {
             if !(self.is_unidirectional && side.drives) {
-                pending.inserted.iter().for_each(|row| rows.insert(row, &side.indexes, scope));
+                pending.inserted.iter().for_each(|row| rows.insert(row.clone(), &side.indexes, scope));
                 pending.removed.iter().for_each(|row| _ = rows.remove(row, &side.indexes, scope));
             }
         }

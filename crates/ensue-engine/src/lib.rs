@@ -22,6 +22,7 @@ mod filter;
 mod join;
 mod pattern;
 mod pool;
+mod prefetch;
 mod row_set;
 mod sargs;
 mod select;

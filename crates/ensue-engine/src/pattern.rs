@@ -18,11 +18,11 @@ use std::collections::VecDeque;
 use ensue_model::plan::{Expr, Guard, Pattern, PatternNode, Period, Tag, Timer};
 use ensue_model::{Row, Time, Value};
 pub(crate) use run::Run;
-use slab::Slab;
 
-use crate::collections::{Keyed, NONE};
+use crate::collections::{Keyed, NONE, Slab};
 use crate::expr::{Code, Compiled, Compiler, KeyCode, PeriodCode, Scope};
 use crate::filter::{FilterCode, ListenerId};
+use crate::prefetch;
 use crate::timers::{Lane, TimerId};
 
 pub(crate) struct PatternCode {
@@ -224,6 +224,10 @@ impl PatternCode {
     /// Whether the event meets the part of a node's filter that the index did not answer.
     #[inline]
     pub fn accepts(&self, state: &PatternState, node: u32, event: &Row, scope: &Scope) -> bool {
+        if let Some(&Node { parent, older, newer, ref tags, .. }) = state.nodes.get(node as usize) {
+            [parent, older, newer].into_iter().filter(|&near| near != NONE).for_each(|near| state.nodes.prefetch(near));
+            tags.iter().for_each(prefetch::row);
+        }
         self.filter_of(state, node).is_some_and(|(filter, tags, _)| filter.residual.holds(&scope.on(tags).push(event)))
     }
 

@@ -2,7 +2,6 @@
 
 use ensue_model::{Row, Schema, Value};
 
-/// Wider rows are left to the allocator.
 const WIDEST_ROW: usize = 32;
 const SPARE_ROWS_OF_EACH_WIDTH: usize = 256;
 
@@ -17,7 +16,8 @@ pub(crate) struct Changes {
 
 #[derive(Default)]
 pub(crate) struct Pool {
-    rows: [Vec<Row>; WIDEST_ROW],
+    /// By width.
+    rows: [SpareRows; WIDEST_ROW],
     #[expect(clippy::vec_box, reason = "buffers are handed in and out, and a box moves as one word")]
     changes: Vec<Box<Changes>>,
 }
@@ -29,36 +29,58 @@ impl Changes {
     }
 }
 
-impl Pool {
+/// Rows that nothing holds any more, all of one width.
+#[derive(Default)]
+pub(crate) struct SpareRows(Vec<Row>);
+
+impl SpareRows {
     /// A row whose slots `fill` sets; they start as nulls or plain leftovers.
-    #[inline]
-    pub fn row(&mut self, schema: Schema, fill: impl FnOnce(&mut [Value])) -> Row {
-        let spare = self.rows.get_mut(schema.fields.len()).and_then(Vec::pop);
-        let mut row = spare.unwrap_or_else(|| Row::nulls(schema));
+    #[inline(always)]
+    fn row(&mut self, schema: Schema, fill: impl FnOnce(&mut [Value])) -> Row {
+        let mut row = self.0.pop().unwrap_or_else(|| Row::nulls(schema));
         row.refill(schema, fill);
         row
     }
 
+    #[inline]
     pub fn copy(&mut self, schema: Schema, values: &[Value]) -> Row {
-        self.row(schema, |slots| slots.clone_from_slice(&values[..slots.len()]))
+        self.row(schema, |slots| slots.iter_mut().zip(values).for_each(|(slot, value)| slot.set(value.clone())))
     }
 
     /// Keeps the row for reuse if nothing else holds it.
     #[inline]
-    pub fn recycle(&mut self, row: Row) {
-        if row.is_unique() {
-            self.keep(row);
-        }
-    }
-
-    fn keep(&mut self, mut row: Row) {
-        let (schema, width) = (row.schema(), row.values().len());
-        let Some(spares) = self.rows.get_mut(width) else { return };
-        if spares.len() < SPARE_ROWS_OF_EACH_WIDTH && width == schema.fields.len() {
+    pub fn recycle(&mut self, mut row: Row) {
+        if row.is_unique() && self.0.len() < SPARE_ROWS_OF_EACH_WIDTH && row.values().len() == row.schema().fields.len()
+        {
             // A spare must not keep an event alive, or its sender could not refill it.
             let holds_rows = |slot: &&mut Value| matches!(slot, Value::Row(_) | Value::List(_) | Value::Map(_));
-            row.refill(schema, |slots| slots.iter_mut().filter(holds_rows).for_each(|slot| *slot = Value::Null));
-            spares.push(row);
+            row.edit(|slots| slots.iter_mut().filter(holds_rows).for_each(|slot| *slot = Value::Null));
+            self.0.push(row);
+        }
+    }
+}
+
+impl Pool {
+    /// The widest rows share a list, and are made anew when a spare's width is wrong.
+    #[inline(always)]
+    fn spares(&mut self, width: usize) -> &mut SpareRows {
+        &mut self.rows[width.min(WIDEST_ROW - 1)]
+    }
+
+    #[inline(always)]
+    pub fn row(&mut self, schema: Schema, fill: impl FnOnce(&mut [Value])) -> Row {
+        self.spares(schema.fields.len()).row(schema, fill)
+    }
+
+    #[inline]
+    pub fn copy(&mut self, schema: Schema, values: &[Value]) -> Row {
+        self.spares(schema.fields.len()).copy(schema, values)
+    }
+
+    #[inline(always)]
+    pub fn recycle(&mut self, row: Row) {
+        if row.is_unique() {
+            self.spares(row.values().len()).recycle(row);
         }
     }
 

@@ -9,9 +9,9 @@ use ensue_model::plan::Expr;
 use ensue_model::{Row, Value};
 use smallvec::smallvec;
 
-use crate::collections::{Keyed, Ordered, RowQueue, SortValues, SortedRows};
+use crate::collections::{Keyed, NONE, Ordered, RowQueue, SortValues, SortedRows};
 use crate::expr::{Compiled, Compiler, Condition, Frame, KeyBuffer, KeyCode, Scope, ValueCode};
-use crate::sargs::{self, SearchArguments, Sides};
+use crate::sargs::{self, Equality, SearchArguments, Sides};
 use crate::snapshot::{Loaded, Reader, Writer};
 
 /// Frame 0 of both codes is the row.
@@ -27,11 +27,14 @@ pub(crate) struct IndexCodes {
     codes: Vec<Option<Arc<IndexCode>>>,
     /// Slots whose values change without the row being replaced, as a table's aggregates do.
     pub volatile: Vec<usize>,
+    /// The keys by which the rows' owner can find one itself, as a unique window or a table can.
+    pub own_key: Vec<Expr>,
 }
 
 #[derive(Default)]
 pub(crate) struct RowSet {
-    rows: RowQueue,
+    /// Each with its bucket in the first index, where that is known, so that it leaves without a search.
+    rows: RowQueue<u32>,
     indexes: Vec<Keyed<Bucket>>,
 }
 
@@ -43,7 +46,7 @@ enum Bucket {
 
 /// A search of a set.
 pub(crate) struct Lookup {
-    index: Option<(usize, Arc<IndexCode>)>,
+    access: Access,
     key: KeyCode,
     /// The parts of the key that a null cannot match.
     needs_value: Box<[usize]>,
@@ -53,7 +56,23 @@ pub(crate) struct Lookup {
     pub residual: Condition,
 }
 
+enum Access {
+    Scan,
+    OwnKey,
+    Index(usize, #[expect(dead_code, reason = "it keeps the index in use")] Arc<IndexCode>),
+}
+
+/// What a lookup asks of the rows' owner, when no index serves.
+pub(crate) enum Request<'a> {
+    All,
+    Key(&'a [Value]),
+}
+
 impl IndexCodes {
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+
     pub fn find_or_add(
         &mut self,
         keys: Vec<Expr>,
@@ -90,21 +109,28 @@ impl RowSet {
         self.rows.rows()
     }
 
-    pub fn insert(&mut self, row: &Row, codes: &IndexCodes, scope: &Scope) {
-        self.rows.push(row.clone(), ());
+    pub fn insert(&mut self, row: Row, codes: &IndexCodes, scope: &Scope) {
         if self.indexes.len() < codes.codes.len() {
             self.indexes.resize_with(codes.codes.len(), Keyed::default);
         }
-        codes.iter().for_each(|(number, code)| code.insert(&mut self.indexes[number], row, scope));
+        let mut first_bucket = NONE;
+        for (number, code) in codes.iter() {
+            let bucket = code.insert(&mut self.indexes[number], &row, scope);
+            first_bucket = if number == 0 { bucket } else { first_bucket };
+        }
+        self.rows.push(row, first_bucket);
     }
 
     /// Whether the row was there.
     pub fn remove(&mut self, row: &Row, codes: &IndexCodes, scope: &Scope) -> bool {
-        let present = self.rows.remove(row).is_some();
-        if present {
-            codes.iter().for_each(|(number, code)| code.remove(&mut self.indexes[number], row, scope));
+        let Some(first_bucket) = self.rows.remove(row) else { return false };
+        if let (Some(&soon), Some(index)) = (self.rows.soon_to_leave(), self.indexes.first()) {
+            index.prefetch(soon);
         }
-        present
+        for (number, code) in codes.iter() {
+            code.remove(&mut self.indexes[number], row, if number == 0 { first_bucket } else { NONE }, scope);
+        }
+        true
     }
 
     /// Builds the indexes that were added to `codes` since the rows came, and frees those that were dropped.
@@ -113,7 +139,7 @@ impl RowSet {
         for (index, code) in self.indexes.iter_mut().zip(&codes.codes) {
             match code {
                 None => *index = Keyed::default(),
-                Some(code) if index.is_empty() => self.rows.rows().for_each(|row| code.insert(index, row, scope)),
+                Some(code) if index.is_empty() => self.rows.rows().for_each(|row| _ = code.insert(index, row, scope)),
                 Some(_) => {}
             }
         }
@@ -129,23 +155,23 @@ impl RowSet {
     }
 
     pub fn save(&self, to: &mut Writer) {
-        to.put(&self.rows);
+        to.put_all(self.rows(), Writer::put);
     }
 
     pub fn load(from: &mut Reader, codes: &IndexCodes, scope: &Scope) -> Loaded<Self> {
-        let mut set = Self { rows: from.get()?, indexes: Vec::new() };
-        set.reindex(codes, scope);
-        Ok(set)
+        let mut set = Self::default();
+        from.get_all(|from| from.get().map(|row| set.insert(row, codes, scope))).map(|()| set)
     }
 }
 
 impl IndexCode {
-    fn insert(&self, index: &mut Keyed<Bucket>, row: &Row, scope: &Scope) {
+    fn insert(&self, index: &mut Keyed<Bucket>, row: &Row, scope: &Scope) -> u32 {
         let (frame, mut buffer, mut fresh) = (scope.on(row), KeyBuffer::new(), false);
-        let bucket = index.entry(self.keys.eval(&frame, &mut buffer), || {
+        let id = index.find_or_insert(self.keys.eval(&frame, &mut buffer), || {
             fresh = true;
             if self.order.is_some() { Bucket::Sorted(Box::default()) } else { Bucket::One(row.clone()) }
         });
+        let bucket = &mut index[id];
         match bucket {
             Bucket::One(_) if fresh => {}
             Bucket::One(first) => {
@@ -159,11 +185,16 @@ impl IndexCode {
                 rows.insert_after_equals(smallvec![Ordered::Ascending(value.into())], row.clone());
             }
         }
+        id
     }
 
-    fn remove(&self, index: &mut Keyed<Bucket>, row: &Row, scope: &Scope) {
+    /// `guess` may be the row's bucket.
+    fn remove(&self, index: &mut Keyed<Bucket>, row: &Row, guess: u32, scope: &Scope) {
         let mut buffer = KeyBuffer::new();
-        let Some(id) = index.find(self.keys.eval(&scope.on(row), &mut buffer)) else { return };
+        let key = self.keys.eval(&scope.on(row), &mut buffer);
+        let Some(id) = Some(guess).filter(|&guess| index.has_at(guess, key)).or_else(|| index.find(key)) else {
+            return;
+        };
         let emptied = match &mut index[id] {
             Bucket::One(_) => true,
             Bucket::Many(rows) => rows.remove(row).is_some() && rows.is_empty(),
@@ -186,16 +217,33 @@ impl Lookup {
     ) -> Compiled<Self> {
         let is_volatile = |subject: &Expr| sargs::root_slot(subject).is_some_and(|slot| codes.volatile.contains(&slot));
         let subject = |expr: &Expr| (sides.subject)(expr).filter(|subject| !is_volatile(subject));
-        let SearchArguments { equalities, ranges, rest } =
+        let SearchArguments { mut equalities, ranges, mut rest } =
             SearchArguments::find(conjuncts, &Sides { subject: &subject, ..*sides });
+        let part_of_own_key =
+            |equality: &Equality| codes.own_key.iter().position(|part| sargs::same(part, &equality.subject));
+        let has_own_key = !codes.own_key.is_empty()
+            && (0..codes.own_key.len())
+                .all(|part| equalities.iter().filter(|equality| part_of_own_key(equality) == Some(part)).count() == 1);
+        if has_own_key {
+            rest.extend(
+                equalities
+                    .extract_if(.., |equality| part_of_own_key(equality).is_none())
+                    .map(|equality| equality.conjunct),
+            );
+            equalities.sort_by_key(part_of_own_key);
+        }
         // Within a bucket of equal keys, a scan usually beats keeping it sorted for half a range.
-        let range = ranges.first().filter(|range| equalities.is_empty() || range.is_two_sided());
+        let range = ranges.first().filter(|range| !has_own_key && (equalities.is_empty() || range.is_two_sided()));
         let keys: Vec<_> = equalities.iter().map(|equality| equality.subject.clone()).collect();
         let order: Vec<_> = range.iter().map(|range| range.subject.clone()).collect();
         Ok(Self {
-            index: (!keys.is_empty() || !order.is_empty())
-                .then(|| codes.find_or_add(keys, order, compiler))
-                .transpose()?,
+            access: if has_own_key {
+                Access::OwnKey
+            } else if keys.is_empty() && order.is_empty() {
+                Access::Scan
+            } else {
+                codes.find_or_add(keys, order, compiler).map(|(number, code)| Access::Index(number, code))?
+            },
             key: compiler.keys(equalities.iter().map(|equality| &equality.values[0]))?,
             needs_value: (0..equalities.len()).filter(|&part| !nulls_match && !equalities[part].null_matches).collect(),
             bounds: [
@@ -222,16 +270,27 @@ impl Lookup {
     /// Visits the rows that the index cannot rule out, until `visit` says to stop. `frame` is as for the condition, but
     /// lacks the row.
     #[inline]
-    pub fn each_candidate<'s>(&self, set: &'s RowSet, frame: &Frame, mut visit: impl FnMut(&'s Row) -> bool) {
-        let Some((number, _)) = &self.index else {
-            set.rows().all(visit);
-            return;
-        };
+    pub fn each_candidate(&self, set: &RowSet, frame: &Frame, mut visit: impl FnMut(&Row) -> bool) {
+        self.each_candidate_or(set, frame, &mut visit, |_, visit| _ = set.rows().all(visit));
+    }
+
+    /// As [`each_candidate`](Self::each_candidate), for a set whose owner answers what no index does.
+    #[inline]
+    pub fn each_candidate_or<V: FnMut(&Row) -> bool>(
+        &self,
+        set: &RowSet,
+        frame: &Frame,
+        visit: &mut V,
+        ask_owner: impl FnOnce(Request, &mut V),
+    ) {
         let mut buffer = KeyBuffer::new();
         let key = self.key.eval(frame, &mut buffer);
-        if self.needs_value.iter().any(|&part| key[part].is_null()) {
-            return;
-        }
+        let number = match &self.access {
+            _ if self.needs_value.iter().any(|&part| key[part].is_null()) => return,
+            Access::Scan => return ask_owner(Request::All, visit),
+            Access::OwnKey => return ask_owner(Request::Key(key), visit),
+            Access::Index(number, _) => number,
+        };
         match set.indexes.get(*number).and_then(|index| index.get(key)) {
             None => false,
             Some(Bucket::One(row)) => visit(row),

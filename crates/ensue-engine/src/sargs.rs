@@ -22,6 +22,8 @@ pub(crate) struct Equality {
     /// The subject equals any of these.
     pub values: Vec<Expr>,
     pub null_matches: bool,
+    /// The whole test.
+    pub conjunct: Expr,
 }
 
 pub(crate) struct Range {
@@ -74,9 +76,10 @@ impl SearchArguments {
 }
 
 impl Equality {
-    /// For one value that a null matches.
-    pub fn into_condition(mut self) -> Expr {
-        Expr::new(ExprKind::Is(Box::new(self.subject), Box::new(self.values.swap_remove(0))), Type::Bool)
+    /// The test that the subject is the value, or that both are null.
+    pub fn is(subject: Expr, value: Expr) -> Self {
+        let conjunct = Expr::new(ExprKind::Is(Box::new(subject.clone()), Box::new(value.clone())), Type::Bool);
+        Self { subject, values: vec![value], null_matches: true, conjunct }
     }
 }
 
@@ -100,18 +103,23 @@ impl Sides<'_> {
                         subject: self.against(subject, value)?,
                         values: vec![Expr::clone(value)],
                         null_matches,
+                        conjunct: conjunct.clone(),
                     })
                 })
             }
             ExprKind::In(subject, values) => {
                 let subject = values.iter().map(|value| self.against(subject, value)).reduce(Option::and)??;
-                Some(Equality { subject, values: values.clone(), null_matches: false })
+                Some(Equality { subject, values: values.clone(), null_matches: false, conjunct: conjunct.clone() })
             }
-            ExprKind::Or(parts) => parts.iter().map(|part| self.equality(part)).reduce(|all, next| {
-                let (mut all, next) = (all?, next?);
-                all.values.extend(next.values);
-                (same(&all.subject, &next.subject) && all.null_matches == next.null_matches).then_some(all)
-            })?,
+            ExprKind::Or(parts) => parts
+                .iter()
+                .map(|part| self.equality(part))
+                .reduce(|all, next| {
+                    let (mut all, next) = (all?, next?);
+                    all.values.extend(next.values);
+                    (same(&all.subject, &next.subject) && all.null_matches == next.null_matches).then_some(all)
+                })?
+                .map(|equality| Equality { conjunct: conjunct.clone(), ..equality }),
             _ => None,
         }
     }

@@ -97,6 +97,12 @@ impl SelectCode {
         self.join.is_some()
     }
 
+    /// Whether a row's leaving can make a difference to the output.
+    #[inline]
+    fn minds_removals(&self) -> bool {
+        self.projection.wants_removed || !self.projection.is_stateless() || self.rate.is_some()
+    }
+
     /// The statement's present result.
     pub fn rows(&self, state: &SelectState, inputs: Inputs, scope: &Scope, pool: &mut Pool) -> Vec<Row> {
         let mut results = Results::default();
@@ -167,7 +173,16 @@ impl Selecting<'_, '_> {
     #[inline(always)]
     pub fn receive(&mut self, source: usize, inserted: &[Row], removed: &[Row]) {
         match (&self.code.join, self.state.rare.as_deref_mut()) {
-            (Some(code), Some(RareState { join: Some(join), .. })) => code.note(join, source, inserted, removed),
+            (Some(code), Some(RareState { join: Some(join), .. })) => {
+                code.note(
+                    join,
+                    source,
+                    inserted,
+                    removed,
+                    self.code.minds_removals(),
+                    &Scope::new(self.turn.world, self.turn.partition),
+                );
+            }
             _ if self.code.condition.is_absent() => self.process(inserted, removed),
             _ => self.filter(inserted, removed),
         }
@@ -179,7 +194,7 @@ impl Selecting<'_, '_> {
         let mut step = Changes::default();
         match (&self.code.join, self.state.rare.as_deref_mut()) {
             (Some(code), Some(RareState { join: Some(join), .. })) => {
-                code.note(join, source, rows, &[]);
+                code.note(join, source, rows, &[], false, &scope);
                 let counts = !self.code.projection.is_stateless() && !code.is_unidirectional;
                 code.step(join, [counts, false], &scope, &mut self.turn.services.pool, &mut step);
             }
@@ -203,11 +218,10 @@ impl Selecting<'_, '_> {
             return;
         }
         let (projection, pool) = (&self.code.projection, &mut self.turn.services.pool);
-        let wants_removed = projection.wants_removed || !projection.is_stateless() || self.code.rate.is_some();
         let mut step = pool.changes();
         code.step(
             join,
-            [true, wants_removed],
+            [true, self.code.minds_removals()],
             &self.inputs.scope(self.turn.world, self.turn.partition),
             pool,
             &mut step,

@@ -11,6 +11,7 @@ use crate::filter::{FilterCode, ListenerId};
 use crate::pattern::{PatternCode, PatternState, Run};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer};
+use crate::subquery::SubqueryState;
 use crate::timers::TimerId;
 use crate::window::{self, Window, WindowCode};
 use crate::{Services, Target, Turn};
@@ -53,6 +54,8 @@ struct Kept {
     window: Option<Box<dyn Window>>,
     timer: Option<TimerId>,
     history: Option<Box<History>>,
+    /// What a subquery makes of the rows.
+    subquery: Option<Box<SubqueryState>>,
 }
 
 type Priors = SmallVec<[(usize, Row); 1]>;
@@ -176,22 +179,29 @@ impl SourceCode {
         }
     }
 
-    /// Passes one step through the window.
-    #[inline]
-    pub fn admit(&self, state: &mut SourceState, inserted: &[Row], removed: &[Row], scope: &Scope, out: &mut Changes) {
-        let Some(kept) = &mut state.kept else { return };
-        match (&mut kept.window, inserted, removed) {
-            (Some(window), [only], []) => window.insert(only, scope, out),
+    /// Passes one step through the window. True if `inserted` comes out as it went in, and so is not in `out`.
+    #[inline(always)]
+    pub fn admit(
+        &self,
+        state: &mut SourceState,
+        inserted: &[Row],
+        removed: &[Row],
+        scope: &Scope,
+        out: &mut Changes,
+    ) -> bool {
+        let Some(Kept { window, history, .. }) = state.kept.as_deref_mut() else { return true };
+        match (window, inserted, removed) {
+            (Some(window), [only], []) if history.is_none() => return window.insert(only, scope, out),
             (Some(window), ..) => window.update(inserted, removed, scope, out),
             (None, ..) => {
                 out.inserted.extend_from_slice(inserted);
                 out.removed.extend_from_slice(removed);
             }
         }
-        if let Some(history) = &mut kept.history {
-            let is_held = self.window.is_some() || self.store().is_some();
-            history.note(&self.priors, out, is_held);
-        }
+        history
+            .iter_mut()
+            .for_each(|history| history.note(&self.priors, out, self.window.is_some() || self.store().is_some()));
+        false
     }
 
     /// Takes one step of the window's expiry; false if none is due.
@@ -259,6 +269,14 @@ impl StoreOrigin {
 impl SourceState {
     pub fn window(&self) -> Option<&dyn Window> {
         self.kept.as_ref()?.window.as_deref()
+    }
+
+    pub fn subquery(&self) -> Option<&SubqueryState> {
+        self.kept.as_ref()?.subquery.as_deref()
+    }
+
+    pub fn subquery_mut(&mut self, start: impl FnOnce() -> SubqueryState) -> &mut SubqueryState {
+        self.kept.get_or_insert_default().subquery.get_or_insert_with(|| Box::new(start()))
     }
 
     fn history(&self) -> Option<&History> {

@@ -11,17 +11,18 @@ use std::sync::Arc;
 
 use ensue_model::Row;
 pub(crate) use run::Running;
+use smallvec::SmallVec;
 
 use crate::action::{ActionCode, Assignments};
 use crate::context::Controller;
-use crate::expr::{Condition, Scope, ValueCode};
-use crate::filter::StreamId;
+use crate::expr::{Condition, KeyCode, Scope, ValueCode};
+use crate::filter::{FilterCode, ListenerId, StreamId};
 use crate::pool::Pool;
 use crate::select::{SelectCode, SelectState};
 use crate::source::{SourceCode, SourceState};
-use crate::subquery::{Subquery, SubqueryState};
+use crate::subquery::Subquery;
 use crate::world::{PerPartition, World};
-use crate::{Target, Turn};
+use crate::{Services, StatementId, Target, Turn};
 
 pub(crate) struct Statement {
     pub name: String,
@@ -34,6 +35,8 @@ pub(crate) struct Statement {
     pub stopped: bool,
     pub code: StatementCode,
     pub instances: PerPartition<Instance>,
+    /// The listener of its [route](StatementCode::route).
+    pub routed: Option<ListenerId>,
 }
 
 pub(crate) struct StatementCode {
@@ -41,10 +44,20 @@ pub(crate) struct StatementCode {
     pub sources: Box<[SourceCode]>,
     subqueries: Box<[Arc<Subquery>]>,
     pub body: BodyCode,
+    /// With this, its one source has one listener for all partitions, and each event goes to that of its key.
+    pub route: Option<Box<Route>>,
     pub variables_watched: Vec<usize>,
     pub stores_searched: Vec<usize>,
     has_priors: bool,
 }
+
+pub(crate) struct Route {
+    pub filter: FilterCode,
+    pub key: KeyCode,
+}
+
+/// The partition of a listener that serves them all.
+const ROUTED: u32 = u32::MAX;
 
 pub(crate) enum BodyCode {
     Nothing,
@@ -63,17 +76,15 @@ pub(crate) enum BodyCode {
 }
 
 pub(crate) struct Instance {
-    sources: Box<[SourceState]>,
-    subqueries: Box<[SubqueryState]>,
+    sources: SmallVec<[SourceState; 1]>,
     select: Option<SelectState>,
 }
 
 /// An instance's sources, as the rest of it sees them.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
-    codes: &'a [SourceCode],
+    code: &'a StatementCode,
     sources: &'a [SourceState],
-    subqueries: &'a [SubqueryState],
 }
 
 impl<'a> Inputs<'a> {
@@ -82,18 +93,18 @@ impl<'a> Inputs<'a> {
     where
         'a: 's,
     {
-        Scope { sources: self.sources, subqueries: self.subqueries, ..Scope::new(world, partition) }
+        Scope { sources: self.sources, ..Scope::new(world, partition) }
     }
 
     /// Whether the statement's first source gives its rows in batches.
     pub fn batches(&self) -> bool {
-        self.codes.get(self.subqueries.len()).is_some_and(SourceCode::batches)
+        self.code.sources.get(self.code.subqueries.len()).is_some_and(SourceCode::batches)
     }
 
     /// What the statement's first source holds now. With no source at all, that is one empty row.
     pub fn rows(&self, scope: &Scope) -> Option<Vec<Row>> {
-        let port = self.subqueries.len();
-        match self.codes.get(port) {
+        let port = self.code.subqueries.len();
+        match self.code.sources.get(port) {
             Some(code) => code.rows(&self.sources[port], scope),
             None => Some(vec![Row::nulls(ensue_model::Schema::anonymous(Vec::new()))]),
         }
@@ -103,19 +114,26 @@ impl<'a> Inputs<'a> {
 impl Instance {
     #[inline(always)]
     fn inputs<'a>(&'a self, code: &'a StatementCode) -> Inputs<'a> {
-        Inputs { codes: &code.sources, sources: &self.sources, subqueries: &self.subqueries }
+        Inputs { code, sources: &self.sources }
     }
 }
 
 impl Statement {
+    pub fn listen_for_all(&mut self, id: StatementId, world: &World, services: &mut Services) {
+        let target = Target { statement: id, partition: ROUTED, ..Target::default() };
+        let listen =
+            |route: &Route| route.filter.listen(&Scope::new(world, 0).frame(), target, None, &mut services.filters);
+        self.routed = self.code.route.as_deref().map(listen);
+    }
+
     /// Gives the turn's partition an instance that holds nothing and waits for nothing yet.
     pub fn add_instance<'a, 't>(&'a mut self, turn: &'a mut Turn<'t>) -> Running<'a, 't> {
         let (code, scope) = (&self.code, Scope::new(turn.world, turn.partition));
-        let instance = Instance {
+        let mut instance = Instance {
             sources: code.sources.iter().map(|source| source.blank(&scope)).collect(),
-            subqueries: code.subqueries.iter().map(|subquery| subquery.start()).collect(),
             select: if let BodyCode::Select(select) = &code.body { Some(select.blank()) } else { None },
         };
+        code.subqueries.iter().zip(&mut instance.sources).for_each(|(subquery, source)| _ = subquery.state(source));
         Running { code, instance: self.instances.put(turn.partition, instance), turn }
     }
 
@@ -132,6 +150,9 @@ impl Statement {
     /// Whether the event meets the part of a listener's filter that the index did not answer.
     #[inline(always)]
     pub fn accepts(&self, target: Target, event: &Row, world: &World) -> bool {
+        if let Some(route) = &self.code.route {
+            return route.filter.residual.holds(&Scope::new(world, 0).on(event));
+        }
         if let BodyCode::Context(_, controller) = &self.code.body {
             return controller.accepts(target, event, world);
         }

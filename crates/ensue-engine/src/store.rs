@@ -4,7 +4,7 @@ mod table;
 
 use std::sync::Arc;
 
-use ensue_model::plan::{self, Expr, NamedWindow};
+use ensue_model::plan::{self, Expr, ExprKind, NamedWindow};
 use ensue_model::{Row, Schema, Value};
 pub(crate) use table::IntoTableCode;
 use table::{TableCode, TableState};
@@ -13,7 +13,7 @@ use crate::agenda::{Job, Urgency};
 use crate::aggregate::Accumulator;
 use crate::expr::{Compiled, Compiler, Condition, Frame, Scope};
 use crate::pool::Changes;
-use crate::row_set::{IndexCode, IndexCodes, Lookup, RowSet};
+use crate::row_set::{IndexCode, IndexCodes, Lookup, Request, RowSet};
 use crate::snapshot::{Loaded, Reader, Writer};
 use crate::source::WINDOW_NODE;
 use crate::timers::TimerId;
@@ -43,6 +43,7 @@ enum Kind {
 }
 
 struct Part {
+    /// Empty unless the store has indexes.
     rows: RowSet,
     holder: Holder,
 }
@@ -63,12 +64,19 @@ pub(crate) struct Edit {
 
 impl Store {
     pub fn window(plan: &NamedWindow, statement: StatementId, compiler: &mut Compiler) -> Compiled<Self> {
-        Ok(Self::new(plan.schema, statement, Kind::Window(WindowCode::new(&plan.window, compiler)?), compiler))
+        let mut store =
+            Self::new(plan.schema, statement, Kind::Window(WindowCode::new(&plan.window, compiler)?), compiler);
+        if let plan::Window::Unique(keys) | plan::Window::FirstUnique(keys) = &plan.window {
+            store.indexes.own_key = keys.clone();
+        }
+        Ok(store)
     }
 
     pub fn table(plan: &plan::Table, statement: StatementId, compiler: &mut Compiler) -> Compiled<Self> {
         let mut store = Self::new(plan.schema, statement, Kind::Table(TableCode::new(plan, compiler)?), compiler);
         store.indexes.volatile = plan.aggregates.iter().map(|aggregate| aggregate.slot).collect();
+        let column = |&slot: &usize| Expr::new(ExprKind::Field { frame: 0, slot }, plan.schema.fields[slot].ty);
+        store.indexes.own_key = plan.primary_key.iter().map(column).collect();
         Ok(store)
     }
 
@@ -113,14 +121,10 @@ impl Store {
     }
 
     pub fn rows(&self, scope: &Scope) -> Vec<Row> {
-        let mut rows = Vec::new();
-        match self.parts.get(scope.partition).map(|part| &part.holder) {
-            Some(Holder::Window(window, _)) => window.rows(&mut rows, scope),
-            _ => rows.extend(
-                self.as_table(scope.partition).into_iter().flat_map(|(code, state)| code.rows(state, scope.world)),
-            ),
+        match self.as_table(scope.partition) {
+            Some((code, state)) => code.rows(state, scope.world),
+            None => self.parts.get(scope.partition).map(|part| part.holder.stored(scope)).unwrap_or_default(),
         }
-        rows
     }
 
     pub fn table_row(&self, key: &[Value], scope: &Scope) -> Option<Row> {
@@ -141,10 +145,17 @@ impl Store {
     pub fn each_candidate(&self, lookup: &Lookup, frame: &Frame, mut visit: impl FnMut(Row) -> bool) {
         let Some(part) = self.parts.get(frame.scope.partition) else { return };
         let table = self.as_table(frame.scope.partition);
-        lookup.each_candidate(&part.rows, frame, |row| {
+        let mut visit = |row: &Row| {
             visit(
                 table.map_or_else(|| row.clone(), |(code, state)| code.with_aggregates(state, row, frame.scope.world)),
             )
+        };
+        lookup.each_candidate_or(&part.rows, frame, &mut visit, |request, visit| {
+            match (request, &part.holder) {
+                (Request::Key(key), Holder::Window(window, _)) => window.find(key).into_iter().all(visit),
+                (Request::Key(key), Holder::Table(state)) => state.stored(key).into_iter().all(visit),
+                (Request::All, holder) => holder.stored(frame.scope).iter().all(visit),
+            };
         });
     }
 
@@ -153,6 +164,12 @@ impl Store {
         self.each_candidate(lookup, &outer.push_slots(&[]), |row| {
             !lookup.residual.holds(&outer.push(&row)) || visit(row)
         });
+    }
+
+    fn index(&self, rows: &mut RowSet, row: &Row, scope: &Scope) {
+        if !self.indexes.is_empty() {
+            rows.insert(row.clone(), &self.indexes, scope);
+        }
     }
 
     fn is_duplicate(&self, rows: &RowSet, row: &Row, scope: &Scope) -> bool {
@@ -179,6 +196,17 @@ impl Store {
     }
 }
 
+impl Holder {
+    fn stored(&self, scope: &Scope) -> Vec<Row> {
+        let mut rows = Vec::new();
+        match self {
+            Self::Window(window, _) => window.rows(&mut rows, scope),
+            Self::Table(state) => rows.extend(state.all_stored().cloned()),
+        }
+        rows
+    }
+}
+
 /// Lends out one partition's rows, so that they can be changed while expressions read the rest of the world.
 fn with_part<R>(
     world: &mut World,
@@ -197,7 +225,14 @@ impl World {
     pub fn reindex(&mut self, store: usize) {
         self.stores[store].indexes.drop_unused();
         for partition in self.stores[store].parts.partitions() {
-            with_part(self, store, partition, |store, part, scope| part.rows.reindex(&store.indexes, scope));
+            with_part(self, store, partition, |store, part, scope| {
+                if store.indexes.is_empty() || part.rows.rows().next().is_none() {
+                    part.rows = RowSet::default();
+                    let stored = (!store.indexes.is_empty()).then(|| part.holder.stored(scope));
+                    stored.into_iter().flatten().for_each(|row| part.rows.insert(row, &store.indexes, scope));
+                }
+                part.rows.reindex(&store.indexes, scope);
+            });
         }
     }
 }
@@ -253,9 +288,11 @@ impl Turn<'_> {
     pub fn update_window(&mut self, store: usize, inserted: &[Row], removed: &[Row]) {
         with_part(self.world, store, self.partition, |store, part, scope| {
             // What can be searched of a batch window is the batch being gathered, which its steps do not show.
-            if matches!(&store.kind, Kind::Window(code) if code.admission == Admission::InBatches) {
+            if matches!(&store.kind, Kind::Window(code) if code.admission == Admission::InBatches)
+                && !store.indexes.is_empty()
+            {
                 removed.iter().for_each(|row| _ = part.rows.remove(row, &store.indexes, scope));
-                inserted.iter().for_each(|row| part.rows.insert(row, &store.indexes, scope));
+                inserted.iter().for_each(|row| part.rows.insert(row.clone(), &store.indexes, scope));
             }
         });
         self.change_window(store, |window, scope, out| window.update(inserted, removed, scope, out));
@@ -316,6 +353,9 @@ impl Store {
         step: &mut Changes,
         scope: &Scope,
     ) {
+        if self.indexes.is_empty() {
+            return;
+        }
         if admission == Admission::InBatches {
             return step.inserted.iter().for_each(|row| _ = rows.remove(row, &self.indexes, scope));
         }
@@ -331,7 +371,7 @@ impl Store {
             if is_refused {
                 window.remove(row, scope);
             } else {
-                rows.insert(row, &self.indexes, scope);
+                rows.insert(row.clone(), &self.indexes, scope);
             }
             !is_refused
         });
@@ -357,7 +397,7 @@ impl Compiler<'_> {
         let store = &self.world.stores[store];
         let (keys, mut conditions) =
             if store.is_in_context() { Default::default() } else { self.restrictions_on(store.schema) };
-        conditions.extend(keys.into_iter().map(crate::sargs::Equality::into_condition).chain(condition.cloned()));
+        conditions.extend(keys.into_iter().map(|key| key.conjunct).chain(condition.cloned()));
         self.condition(Expr::all(conditions).as_ref())
     }
 }

@@ -13,7 +13,7 @@ use crate::row_set::{IndexCodes, Lookup, RowSet};
 use crate::sargs;
 use crate::select::ProjectionCode;
 use crate::snapshot::{Loaded, Reader, Writer};
-use crate::source::{OriginCode, SourceCode};
+use crate::source::{OriginCode, SourceCode, SourceState};
 
 pub(crate) struct Subquery {
     /// Its number, and its source's port.
@@ -71,7 +71,11 @@ impl Subquery {
         Ok((Self { index, strategy, projection, result }, source))
     }
 
-    pub fn start(&self) -> SubqueryState {
+    pub fn state<'s>(&self, source: &'s mut SourceState) -> &'s mut SubqueryState {
+        source.subquery_mut(|| self.start())
+    }
+
+    fn start(&self) -> SubqueryState {
         match self.strategy {
             Strategy::Incremental(_) => SubqueryState::Groups(self.projection.start()),
             Strategy::OwnRows(..) => SubqueryState::Rows(RowSet::default()),
@@ -89,7 +93,7 @@ impl Subquery {
                 }
             }
             (Strategy::OwnRows(codes, _), SubqueryState::Rows(rows)) => {
-                inserted.iter().for_each(|row| rows.insert(row, codes, scope));
+                inserted.iter().for_each(|row| rows.insert(row.clone(), codes, scope));
                 removed.iter().for_each(|row| _ = rows.remove(row, codes, scope));
             }
             _ => {}
@@ -109,7 +113,7 @@ impl Subquery {
                 results.push(if form == SubqueryForm::Exists { Value::Null } else { self.result.eval(frame) });
             }
         };
-        match outer.scope.subqueries.get(self.index) {
+        match outer.scope.sources.get(self.index).and_then(SourceState::subquery) {
             Some(SubqueryState::Groups(groups)) => self.projection.visit_current(groups, None, &outer, &mut visit),
             Some(state) => {
                 let rows =

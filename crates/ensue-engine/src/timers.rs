@@ -7,10 +7,9 @@
 
 use ensue_model::Time;
 use foldhash::HashMap;
-use slab::Slab;
 
 use crate::Target;
-use crate::collections::NONE;
+use crate::collections::{NONE, Slab};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TimerId(u32);
@@ -148,7 +147,11 @@ impl Timers {
         if next == NONE {
             self.heap.swap_remove(position);
         } else {
-            self.heap[position] = (self.timers[next as usize].due, next);
+            let Timer { due, next: after, .. } = self.timers[next as usize];
+            self.heap[position] = (due, next);
+            if after != NONE {
+                self.timers.prefetch(after);
+            }
         }
         if position < self.heap.len() {
             self.sift(position);

@@ -22,15 +22,28 @@ use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer};
 
 pub(crate) trait Window: Send {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes);
+    /// Says whether the row itself is inserted now; `out` takes every other change.
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool;
 
     /// Takes out a row that something else has removed, and says whether it had been reported as inserted.
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool;
 
     /// One step of the stream that feeds the window.
     fn update(&mut self, inserted: &[Row], removed: &[Row], scope: &Scope, out: &mut Changes) {
-        out.removed.extend(removed.iter().filter(|row| self.remove(row, scope)).cloned());
-        inserted.iter().for_each(|row| self.insert(row, scope, out));
+        self.remove_all(removed, scope, out);
+        self.insert_all(inserted, scope, out);
+    }
+
+    fn remove_all(&mut self, rows: &[Row], scope: &Scope, out: &mut Changes) {
+        out.removed.extend(rows.iter().filter(|row| self.remove(row, scope)).cloned());
+    }
+
+    fn insert_all(&mut self, rows: &[Row], scope: &Scope, out: &mut Changes) {
+        for row in rows {
+            if self.insert(row, scope, out) {
+                out.inserted.push(row.clone());
+            }
+        }
     }
 
     fn deadline(&self) -> Option<Time> {
@@ -50,6 +63,11 @@ pub(crate) trait Window: Send {
 
     /// Appends the rows that it holds.
     fn rows(&self, rows: &mut Vec<Row>, scope: &Scope);
+
+    /// The row with that key, if the window holds one for each.
+    fn find(&self, _key: &[Value]) -> Option<&Row> {
+        None
+    }
 
     fn neighbour(&self, _of: &Row, _: Pick, _: &Scope) -> Value {
         Value::Null

@@ -5,9 +5,9 @@ use std::cell::{Cell, RefCell};
 use ensue_model::plan::Name;
 use ensue_model::{Calendar, Fault, Schema, Time, Value};
 use foldhash::HashMap;
-use slab::Slab;
 
 use crate::StatementId;
+use crate::collections::Slab;
 use crate::context::Partitions;
 use crate::expr::{Compiled, Unsupported};
 use crate::store::Store;

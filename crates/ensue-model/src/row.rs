@@ -80,6 +80,12 @@ impl Row {
         self.0.heap_ptr() as usize
     }
 
+    /// Where the row is in memory, for a prefetch.
+    #[inline(always)]
+    pub fn address(&self) -> *const u8 {
+        self.0.heap_ptr().cast()
+    }
+
     /// An equal row with an identity of its own.
     pub fn duplicate(&self) -> Self {
         Self::new(self.schema(), self.values().iter().cloned())

@@ -41,11 +41,12 @@ const LENGTHS: [Length; INLINE_BYTES + 1] = {
 };
 
 impl Inline {
+    /// Two overlapping loads, rather than a copy that the processor would have to wait for.
     #[inline(always)]
     fn bits(&self) -> u128 {
-        let mut all = [self.length as u8; INLINE_BYTES + 1];
-        all[1..].copy_from_slice(&self.bytes);
-        u128::from_le_bytes(all)
+        let [low, high] = [self.bytes.first_chunk(), self.bytes.last_chunk()]
+            .map(|word| u64::from_le_bytes(word.copied().unwrap_or_default()));
+        u128::from(low << 8 | self.length as u64) | u128::from(high) << 64
     }
 }
 
@@ -58,6 +59,11 @@ impl Text {
         let mut bytes = [0; INLINE_BYTES];
         bytes[..text.len()].copy_from_slice(text.as_bytes());
         Self(Repr::Inline(Inline { length, bytes }))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_inline(&self) -> bool {
+        matches!(self.0, Repr::Inline(_))
     }
 
     #[inline]

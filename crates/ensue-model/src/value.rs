@@ -17,7 +17,7 @@ pub type Map = indexmap::IndexMap<Value, Value, foldhash::fast::RandomState>;
 ///
 /// Equality, order and hash are those of a key, as in Java's collections: null equals null and sorts first, NaN equals
 /// NaN and sorts last, and values of different variants differ. The rules' own comparisons convert their operands first.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub enum Value {
     #[default]
     Null,
@@ -37,7 +37,50 @@ pub enum Value {
 
 const _: () = assert!(size_of::<Value>() == 16);
 
+impl Clone for Value {
+    /// The derived version jumps on the variant and copies each field apart, which is markedly slower.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn clone(&self) -> Self {
+        // SAFETY: a plain value owns nothing, so a copy of its bits is a value of its own.
+        if self.is_plain() { unsafe { std::ptr::read(self) } } else { self.share() }
+    }
+}
+
 impl Value {
+    /// Whether it owns nothing on the heap.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        match self {
+            Self::Text(text) => text.is_inline(),
+            other => matches!(other, Self::Null | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Double(_)),
+        }
+    }
+
+    #[inline]
+    fn share(&self) -> Self {
+        match self {
+            Self::Row(row) => Self::Row(row.clone()),
+            Self::Text(text) => Self::Text(text.clone()),
+            Self::BigInt(number) => Self::BigInt(number.clone()),
+            Self::Decimal(number) => Self::Decimal(number.clone()),
+            Self::List(items) => Self::List(items.clone()),
+            Self::Map(entries) => Self::Map(entries.clone()),
+            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Double(_) => {
+                unreachable!("a plain value is copied")
+            }
+        }
+    }
+
+    /// As `*self = value`, but with no call to drop a plain value.
+    #[inline(always)]
+    pub fn set(&mut self, value: Self) {
+        let old = std::mem::replace(self, value);
+        if old.is_plain() {
+            std::mem::forget(old);
+        }
+    }
+
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)

@@ -4,6 +4,8 @@
 //! aggregate with a `group_by:` of its own adds another. A group is dropped once all its rows have left, but only when
 //! the next row enters, since the step that emptied it still reports it.
 
+use std::collections::VecDeque;
+
 use ensue_model::plan::{IntoTable, Projection};
 use ensue_model::{Row, Time, Value};
 use smallvec::SmallVec;
@@ -47,9 +49,19 @@ pub(crate) enum Groups {
 #[derive(Default)]
 pub(crate) struct Tiers {
     /// The levels, then the local aggregates.
-    tiers: SmallVec<[Keyed<Group>; 1]>,
+    tiers: SmallVec<[Tier; 1]>,
     emptied: Vec<GroupId>,
     next_sweep: Option<Time>,
+}
+
+#[derive(Default)]
+struct Tier {
+    groups: Keyed<Group>,
+    /// The groups of the newest rows, in order of entry. Rows mostly leave in that order, so this spares a leaving row
+    /// its search and lets its group be fetched ahead. It is only a guess, checked against the key, and is not saved.
+    expected: VecDeque<u32>,
+    /// How many rows have entered and not left, once any has left.
+    held: Option<usize>,
 }
 
 struct Group {
@@ -98,7 +110,7 @@ impl Aggregation {
         if self.keys.is_empty() && self.locals.is_empty() {
             return Groups::One(AggregateCode::start_all(&self.aggregates));
         }
-        let tiers = (0..self.levels.len() + self.locals.len()).map(|_| Keyed::default()).collect();
+        let tiers = (0..self.levels.len() + self.locals.len()).map(|_| Tier::default()).collect();
         Groups::Many(Box::new(Tiers { tiers, ..Tiers::default() }))
     }
 
@@ -162,7 +174,7 @@ impl Aggregation {
     #[inline(never)]
     fn forget_unused(&self, tiers: &mut Tiers, base: &Frame) {
         for GroupId { level, id } in tiers.emptied.drain(..) {
-            let tier = &mut tiers.tiers[level as usize];
+            let tier = &mut tiers.tiers[level as usize].groups;
             // An aggregate over everything lasts, as it does without a `group by`.
             if tier.by_id(id).is_some_and(|group| group.rows <= 0) && !tier.key(id).is_empty() {
                 tier.remove(id);
@@ -173,7 +185,7 @@ impl Aggregation {
         if tiers.next_sweep.is_none_or(|due| due <= now) {
             tiers.next_sweep = Some(now.saturating_add(often.eval(base).unwrap_or(0)));
             let age = age.eval(base).unwrap_or(Time::MAX);
-            for tier in &mut tiers.tiers {
+            for Tier { groups: tier, .. } in &mut tiers.tiers {
                 for id in tier.ids() {
                     if now.saturating_sub(tier[id].updated) > age {
                         tier.remove(id);
@@ -187,15 +199,15 @@ impl Aggregation {
     pub fn find(&self, groups: &Groups, level: u32, frame: &Frame) -> GroupId {
         let Groups::Many(tiers) = groups else { return GroupId::ONLY };
         let mut buffer = KeyBuffer::new();
-        let id = tiers.tiers[level as usize].find(self.key(level, frame, &mut buffer));
+        let id = tiers.tiers[level as usize].groups.find(self.key(level, frame, &mut buffer));
         GroupId { level, id: id.unwrap_or(GroupId::ABSENT) }
     }
 
     /// A row of every group, level by level and oldest first.
     pub fn examples<'g>(&self, groups: &'g Groups) -> Vec<(u32, &'g Row)> {
         let Groups::Many(tiers) = groups else { return Vec::new() };
-        let of_level = |(level, tier): (u32, &'g Keyed<Group>)| {
-            tier.iter().filter(|(_, group)| group.rows > 0).map(move |(_, group)| (level, &group.example))
+        let of_level = |(level, tier): (u32, &'g Tier)| {
+            tier.groups.iter().filter(|(_, group)| group.rows > 0).map(move |(_, group)| (level, &group.example))
         };
         (0..self.levels()).zip(&tiers.tiers).flat_map(of_level).collect()
     }
@@ -207,7 +219,7 @@ impl Aggregation {
         let view = match groups {
             Groups::One(accumulators) if plain => GroupView { accumulators, ..GroupView::default() },
             Groups::Many(tiers) if plain && group.id != GroupId::ABSENT => {
-                let tier = &tiers.tiers[group.level as usize];
+                let tier = &tiers.tiers[group.level as usize].groups;
                 let rolled_up = &self.levels[group.level as usize];
                 GroupView {
                     accumulators: &tier[group.id].accumulators,
@@ -225,7 +237,9 @@ impl Aggregation {
     fn view_scattered<R>(&self, groups: &Groups, group: GroupId, frame: Frame, read: impl FnOnce(&Frame) -> R) -> R {
         let mut buffer = KeyBuffer::new();
         let key = self.key(group.level, &frame, &mut buffer);
-        let tier = |tier: usize| if let Groups::Many(tiers) = groups { tiers.tiers.get(tier) } else { None };
+        let tier = |tier: usize| {
+            if let Groups::Many(tiers) = groups { tiers.tiers.get(tier).map(|tier| &tier.groups) } else { None }
+        };
         let own = match groups {
             Groups::One(accumulators) => Some(accumulators),
             Groups::Many(_) => {
@@ -260,7 +274,7 @@ impl Aggregation {
             Groups::Many(tiers) => {
                 to.put(&tiers.next_sweep);
                 for tier in &tiers.tiers {
-                    tier.save_with(to, |group, to| {
+                    tier.groups.save_with(to, |group, to| {
                         Accumulator::save_all(&group.accumulators, to);
                         to.put_plain(&(group.rows, group.updated));
                         to.put(&group.example);
@@ -278,7 +292,7 @@ impl Aggregation {
         tiers.next_sweep = from.get()?;
         let codes =
             self.levels.iter().map(|_| &*self.aggregates).chain(self.locals.iter().map(|local| &local.aggregate[..]));
-        for ((tier, codes), level) in tiers.tiers.iter_mut().zip(codes).zip(0..) {
+        for ((Tier { groups: tier, .. }, codes), level) in tiers.tiers.iter_mut().zip(codes).zip(0..) {
             *tier = Keyed::load_with(from, |from| {
                 let mut accumulators = AggregateCode::start_all(codes);
                 Accumulator::load_all(&mut accumulators, from)?;
@@ -302,10 +316,16 @@ impl Tiers {
     #[inline(always)]
     fn apply(&mut self, level: u32, key: &[Value], aggregates: &[AggregateCode], row: &Row, frame: &Frame) -> GroupId {
         let tier = &mut self.tiers[level as usize];
+        let guess = if frame.inserting { None } else { tier.next_to_leave() };
         let start =
             || Group { accumulators: AggregateCode::start_all(aggregates), rows: 0, updated: 0, example: row.clone() };
-        let id = tier.find_or_insert(key, start);
-        let group = &mut tier[id];
+        let id =
+            guess.filter(|&id| tier.groups.has_at(id, key)).unwrap_or_else(|| tier.groups.find_or_insert(key, start));
+        if let Some(held) = tier.held.as_mut().filter(|_| frame.inserting) {
+            *held += 1;
+            tier.expected.push_back(id);
+        }
+        let group = &mut tier.groups[id];
         AggregateCode::apply_all(aggregates, &mut group.accumulators, frame, frame.inserting);
         group.updated = frame.now();
         group.rows += if frame.inserting { 1 } else { -1 };
@@ -313,5 +333,20 @@ impl Tiers {
             self.emptied.push(GroupId { level, id });
         }
         GroupId { level, id }
+    }
+}
+
+impl Tier {
+    #[inline(always)]
+    fn next_to_leave(&mut self) -> Option<u32> {
+        const AHEAD: usize = 4;
+        let held =
+            self.held.get_or_insert_with(|| self.groups.iter().map(|(_, group)| group.rows.max(0) as usize).sum());
+        *held = held.saturating_sub(1);
+        if self.expected.len() <= *held {
+            return None;
+        }
+        self.expected.get(AHEAD).into_iter().for_each(|&soon| self.groups.prefetch(soon));
+        self.expected.pop_front()
     }
 }

@@ -4,7 +4,7 @@ use ensue_model::Value;
 
 use super::Summary;
 use super::exact_sum::{ExactSum, two_sum};
-use super::order::{Multiset, as_double};
+use super::order::{Double, Multiset, first_member};
 use crate::snapshot::saved_fields;
 use crate::world::World;
 
@@ -68,31 +68,30 @@ impl Summary for StandardDeviation {
 /// Reading it takes a pass over the distinct values.
 #[derive(Default)]
 pub(super) struct MeanDeviation {
-    values: Multiset,
+    values: Multiset<Double>,
     sum: ExactSum,
 }
 
 impl Summary for MeanDeviation {
     fn enter(&mut self, arguments: &[Value], _: &World) {
-        if let Some(value @ Value::Double(number)) = as_double(arguments) {
+        if let Some(value) = first_member(arguments) {
             self.values.insert(value);
-            self.sum.apply(number, true);
+            self.sum.apply(value.get(), true);
         }
     }
 
     fn leave(&mut self, arguments: &[Value], _: &World) {
-        if let Some(value @ Value::Double(number)) = as_double(arguments)
+        if let Some(value) = first_member(arguments)
             && self.values.remove(value)
         {
-            self.sum.apply(number, false);
+            self.sum.apply(value.get(), false);
         }
     }
 
     fn value(&self, _: &World) -> Value {
         let count = self.values.len as f64;
         let mean = self.sum.value() / count;
-        let distances =
-            self.values.iter().filter_map(|(value, copies)| Some((value.as_double()? - mean).abs() * copies as f64));
+        let distances = self.values.iter().map(|(value, copies)| (value.get() - mean).abs() * f64::from(copies));
         (self.values.len > 0).then(|| distances.sum::<f64>() / count).into()
     }
 

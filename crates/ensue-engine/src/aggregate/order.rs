@@ -7,26 +7,96 @@ use ensue_model::Value;
 use ensue_model::plan::Side;
 
 use super::{Summary, present};
-use crate::snapshot::{persist, saved_fields};
+use crate::snapshot::{Loaded, Persist, Reader, Writer, persist, saved_fields};
 use crate::world::World;
 
-#[derive(Default)]
-pub(super) struct Multiset {
-    copies: BTreeMap<Value, usize>,
+/// How a multiset holds values of one type: numbers as integers that order alike, which are small and quick to compare.
+pub(super) trait Member: Ord + Clone + Persist + Send + 'static {
+    fn of(value: &Value) -> Option<Self>;
+    fn value(&self) -> Value;
+}
+
+impl Member for Value {
+    fn of(value: &Value) -> Option<Self> {
+        (!value.is_null()).then(|| value.clone())
+    }
+
+    fn value(&self) -> Value {
+        self.clone()
+    }
+}
+
+impl Member for i64 {
+    fn of(value: &Value) -> Option<Self> {
+        value.as_int()
+    }
+
+    fn value(&self) -> Value {
+        (*self).into()
+    }
+}
+
+/// A double's bits, arranged to order as [`Value`] does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Double {
+    bits: i64,
+}
+
+persist!(Double { bits });
+
+impl Double {
+    /// Its own inverse.
+    fn arrange(bits: i64) -> i64 {
+        if bits < 0 { bits ^ i64::MAX } else { bits }
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(Self::arrange(self.bits) as u64)
+    }
+}
+
+impl Member for Double {
+    fn of(value: &Value) -> Option<Self> {
+        let number = value.as_double().map(|number| if number.is_nan() { f64::NAN } else { number })?;
+        Some(Self { bits: Self::arrange(number.to_bits() as i64) })
+    }
+
+    fn value(&self) -> Value {
+        self.get().into()
+    }
+}
+
+pub(super) struct Multiset<M> {
+    copies: BTreeMap<M, u32>,
     pub len: usize,
 }
 
-persist!(Multiset { copies, len });
+impl<M> Default for Multiset<M> {
+    fn default() -> Self {
+        Self { copies: BTreeMap::new(), len: 0 }
+    }
+}
 
-impl Multiset {
-    pub fn insert(&mut self, value: Value) {
-        *self.copies.entry(value).or_default() += 1;
+impl<M: Member> Persist for Multiset<M> {
+    fn save(&self, to: &mut Writer) {
+        to.put(&self.copies);
+    }
+
+    fn load(from: &mut Reader) -> Loaded<Self> {
+        let copies: BTreeMap<M, u32> = from.get()?;
+        Ok(Self { len: copies.values().map(|&copies| copies as usize).sum(), copies })
+    }
+}
+
+impl<M: Member> Multiset<M> {
+    pub fn insert(&mut self, member: M) {
+        *self.copies.entry(member).or_default() += 1;
         self.len += 1;
     }
 
-    /// Whether the value was there.
-    pub fn remove(&mut self, value: Value) -> bool {
-        let Entry::Occupied(mut copies) = self.copies.entry(value) else { return false };
+    /// Whether it was there.
+    pub fn remove(&mut self, member: M) -> bool {
+        let Entry::Occupied(mut copies) = self.copies.entry(member) else { return false };
         *copies.get_mut() -= 1;
         if *copies.get() == 0 {
             copies.remove();
@@ -35,49 +105,49 @@ impl Multiset {
         true
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&Value, usize)> {
-        self.copies.iter().map(|(value, copies)| (value, *copies))
+    pub fn iter(&self) -> impl Iterator<Item = (&M, u32)> {
+        self.copies.iter().map(|(member, copies)| (member, *copies))
     }
 
-    fn end(&self, side: Side) -> Option<&Value> {
+    fn end(&self, side: Side) -> Option<&M> {
         let end = if side == Side::First { self.copies.first_key_value() } else { self.copies.last_key_value() };
-        end.map(|(value, _)| value)
+        end.map(|(member, _)| member)
     }
 
     fn move_end_to(&mut self, side: Side, other: &mut Self) {
-        if let Some(value) = self.end(side).cloned() {
-            self.remove(value.clone());
-            other.insert(value);
+        if let Some(member) = self.end(side).cloned() {
+            self.remove(member.clone());
+            other.insert(member);
         }
     }
 }
 
-pub(super) struct Extreme {
-    side: Side,
-    values: Multiset,
+pub(super) fn first_member<M: Member>(arguments: &[Value]) -> Option<M> {
+    M::of(arguments.first()?)
 }
 
-impl Extreme {
+pub(super) struct Extreme<M> {
+    side: Side,
+    values: Multiset<M>,
+}
+
+impl<M> Extreme<M> {
     pub fn new(side: Side) -> Self {
         Self { side, values: Multiset::default() }
     }
 }
 
-impl Summary for Extreme {
+impl<M: Member> Summary for Extreme<M> {
     fn enter(&mut self, arguments: &[Value], _: &World) {
-        if let Some(value) = present(arguments) {
-            self.values.insert(value.clone());
-        }
+        first_member(arguments).into_iter().for_each(|member| self.values.insert(member));
     }
 
     fn leave(&mut self, arguments: &[Value], _: &World) {
-        if let Some(value) = present(arguments) {
-            self.values.remove(value.clone());
-        }
+        first_member(arguments).map(|member| self.values.remove(member));
     }
 
     fn value(&self, _: &World) -> Value {
-        self.values.end(self.side).cloned().into()
+        self.values.end(self.side).map(M::value).into()
     }
 
     saved_fields!(values);
@@ -114,8 +184,8 @@ impl Summary for ExtremeEver {
 /// The values are split in two at the quantile, so it lies between the largest of `lower` and the smallest of `upper`.
 pub(super) struct Quantile {
     fraction: f64,
-    lower: Multiset,
-    upper: Multiset,
+    lower: Multiset<Double>,
+    upper: Multiset<Double>,
 }
 
 impl Quantile {
@@ -139,28 +209,24 @@ impl Quantile {
     }
 }
 
-pub(super) fn as_double(arguments: &[Value]) -> Option<Value> {
-    arguments.first()?.as_double().map(Value::Double)
-}
-
 impl Summary for Quantile {
     fn enter(&mut self, arguments: &[Value], _: &World) {
-        let Some(value) = as_double(arguments) else { return };
+        let Some(value) = first_member(arguments) else { return };
         let is_low = self.lower.end(Side::Last).is_some_and(|highest| value <= *highest);
         if is_low { &mut self.lower } else { &mut self.upper }.insert(value);
         self.rebalance();
     }
 
     fn leave(&mut self, arguments: &[Value], _: &World) {
-        if as_double(arguments).is_some_and(|value| self.lower.remove(value.clone()) || self.upper.remove(value)) {
+        if first_member(arguments).is_some_and(|value| self.lower.remove(value) || self.upper.remove(value)) {
             self.rebalance();
         }
     }
 
     fn value(&self, _: &World) -> Value {
-        let Some(below) = self.lower.end(Side::Last).and_then(Value::as_double) else { return Value::Null };
+        let Some(below) = self.lower.end(Side::Last).map(|end| end.get()) else { return Value::Null };
         let share = self.position().fract();
-        match self.upper.end(Side::First).and_then(Value::as_double) {
+        match self.upper.end(Side::First).map(|end| end.get()) {
             Some(above) if share > 0.0 && above != below => below * (1.0 - share) + above * share,
             _ => below,
         }

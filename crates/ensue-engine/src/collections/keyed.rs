@@ -1,32 +1,12 @@
 //! A map from keys of several values to entries that have stable numbers and remember the order they were made in.
 
-use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{Index, IndexMut};
 
 use ensue_model::Value;
 use hashbrown::HashTable;
-use slab::Slab;
-use smallvec::SmallVec;
 
+use super::{Key, KeyHasher, Slab};
 use crate::snapshot::{Loaded, Persist, Reader, Writer};
-
-/// Most keys are one value, which needs no allocation.
-pub(crate) type Key = SmallVec<[Value; 1]>;
-
-#[derive(Clone, Default)]
-pub(crate) struct KeyHasher(foldhash::fast::RandomState);
-
-impl KeyHasher {
-    #[inline(always)]
-    pub fn hash(&self, key: &[Value]) -> u64 {
-        let mut hasher = self.0.build_hasher();
-        match key {
-            [only] => only.hash(&mut hasher),
-            parts => parts.iter().for_each(|part| part.hash(&mut hasher)),
-        }
-        hasher.finish()
-    }
-}
 
 pub(crate) struct Keyed<T> {
     table: HashTable<u32>,
@@ -59,7 +39,7 @@ impl<T> Keyed<T> {
 
     #[inline(always)]
     fn find_hashed(&self, hash: u64, key: &[Value]) -> Option<u32> {
-        self.table.find(hash, |&id| *self.entries[id as usize].key == *key).copied()
+        self.table.find(hash, |&id| self.entries[id as usize].key.is(key)).copied()
     }
 
     #[inline]
@@ -71,7 +51,18 @@ impl<T> Keyed<T> {
         self.entries.get(id as usize).map(|entry| &entry.value)
     }
 
-    #[inline]
+    /// Whether the entry of that number exists and has that key.
+    #[inline(always)]
+    pub fn has_at(&self, id: u32, key: &[Value]) -> bool {
+        self.entries.get(id as usize).is_some_and(|entry| entry.key.is(key))
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, id: u32) {
+        self.entries.prefetch(id);
+    }
+
+    #[inline(always)]
     pub fn find_or_insert(&mut self, key: &[Value], make: impl FnOnce() -> T) -> u32 {
         let hash = self.hasher.hash(key);
         self.find_hashed(hash, key).unwrap_or_else(|| self.insert_new(hash, key, make))
@@ -80,7 +71,7 @@ impl<T> Keyed<T> {
     #[inline(never)]
     fn insert_new(&mut self, hash: u64, key: &[Value], make: impl FnOnce() -> T) -> u32 {
         self.made += 1;
-        let key = key.iter().cloned().collect();
+        let key = Key::new(key);
         let id = self.entries.insert(Entry { key, serial: self.made, value: make() }) as u32;
         self.table.insert_unique(hash, id, |&id| self.hasher.hash(&self.entries[id as usize].key));
         id

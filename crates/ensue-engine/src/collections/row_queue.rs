@@ -9,10 +9,13 @@ use std::collections::VecDeque;
 use ensue_model::Row;
 use foldhash::HashMap;
 
+use crate::prefetch;
 use crate::snapshot::{Loaded, Persist, Reader, Writer};
 
 /// The length up to which a scan is quicker than a map.
 const SHORT: usize = 16;
+/// How many rows before its turn to leave a row is fetched from memory.
+const AHEAD: usize = 3;
 
 /// Each row is in the queue at most once, with a `T` beside it.
 pub(crate) struct RowQueue<T = ()> {
@@ -57,6 +60,12 @@ impl<T> RowQueue<T> {
         self.slots.front()?.as_ref()
     }
 
+    /// What is beside a row that is a little way from leaving.
+    #[inline]
+    pub fn soon_to_leave(&self) -> Option<&T> {
+        self.slots.get(AHEAD)?.as_ref().map(|(_, beside)| beside)
+    }
+
     pub fn newest(&self) -> Option<&(Row, T)> {
         self.iter().next_back()
     }
@@ -70,6 +79,9 @@ impl<T> RowQueue<T> {
             while self.slots.pop_front_if(|slot| slot.is_none()).is_some() {
                 positions.first += 1;
             }
+        }
+        if let Some(Some((soon, _))) = self.slots.get(AHEAD) {
+            prefetch::row(soon);
         }
         Some(oldest)
     }

@@ -39,6 +39,12 @@ impl Engine {
         }
     }
 
+    /// The open partition with that key, in a context of one level.
+    #[inline]
+    pub(crate) fn partition_keyed(&self, context: usize, key: &[Value]) -> Option<u32> {
+        self.controller(self.world.contexts[context].statement).watches.get(ROOT)?.children.get(key).copied()
+    }
+
     /// Starts a statement in every open partition. The first statement activates the context.
     pub(crate) fn join_context(&mut self, context: usize, member: StatementId, sink: &mut dyn Sink) {
         let partitions = &mut self.world.contexts[context];
@@ -63,7 +69,7 @@ impl Engine {
         if !self.world.contexts[context].open.is_empty() {
             self.control(self.world.contexts[context].statement, sink).close(ROOT, false);
             // So that the root gets its number again.
-            self.world.contexts[context].open.clear();
+            self.world.contexts[context].open = Default::default();
         }
     }
 
@@ -236,10 +242,8 @@ impl Control<'_> {
         let partitions = &mut self.engine.world.contexts[self.context];
         partitions.opened_so_far += 1;
         let (serial, partition) = (partitions.opened_so_far, partitions.open.vacant_key() as u32);
-        let key: Key = key.map_or_else(
-            || [Value::Null, (serial as i64).into()].into_iter().collect(),
-            |key| key.iter().cloned().collect(),
-        );
+        // A partition with no key is filed under one that no key can be.
+        let key = key.map_or_else(|| Key::new(&[Value::Null, (serial as i64).into()]), Key::new);
         let Some(watch) = self.watches().get_mut(parent) else { return };
         let id = watch.next_id;
         watch.next_id += 1;

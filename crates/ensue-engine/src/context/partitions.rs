@@ -2,10 +2,9 @@
 
 use ensue_model::plan::{Context, Expr, ExprKind, Partitioning, context_slot};
 use ensue_model::{Row, Schema, Type, Value};
-use slab::Slab;
 
 use crate::StatementId;
-use crate::collections::{Key, NONE};
+use crate::collections::{Key, NONE, Slab};
 use crate::expr::Compiler;
 use crate::sargs::Equality;
 
@@ -35,7 +34,7 @@ pub(super) struct Partition {
 
 impl Partition {
     pub fn root() -> Self {
-        Self { serial: 0, id: 0, parent: NONE, depth: 0, key: Key::new(), properties: None }
+        Self { serial: 0, id: 0, parent: NONE, depth: 0, key: Key::Empty, properties: None }
     }
 }
 
@@ -58,6 +57,11 @@ impl Partitions {
         let mut all: Vec<_> = self.open.iter().map(|(number, _)| number as u32).collect();
         all.sort_by_key(|&partition| self.serial(partition));
         all
+    }
+
+    /// Whether it has one level, which is keyed.
+    pub fn is_only_keyed(&self) -> bool {
+        matches!(&*self.plan.levels, [level] if matches!(level.partitioning, Partitioning::Keyed { .. }))
     }
 
     pub fn has_spans(&self) -> bool {
@@ -92,24 +96,34 @@ impl Partitions {
 impl Compiler<'_> {
     /// What an event of the stream must meet to belong to the partition: its keys, and other conditions.
     pub fn restrictions_on(&self, stream: Schema) -> (Vec<Equality>, Vec<Expr>) {
+        self.restrictions_as(stream, stream)
+    }
+
+    /// The restrictions on `model`, for a stream that has its fields.
+    pub fn restrictions_as(&self, model: Schema, stream: Schema) -> (Vec<Equality>, Vec<Expr>) {
         let (mut keys, mut conditions) = (Vec::new(), Vec::new());
         let levels = self.context.iter().flat_map(|&context| &self.world.contexts[context].plan.levels);
         for (level, plan) in levels.take(self.context_levels).enumerate() {
             let property = |slot, ty| Expr::new(ExprKind::Context { level, slot }, ty);
             match &plan.partitioning {
                 Partitioning::Keyed { sources, .. } => {
-                    let Some(source) = sources.iter().find(|source| stream.is_a(source.filter.stream)) else {
+                    let Some(source) = sources
+                        .iter()
+                        .find(|source| model.is_a(source.filter.stream) || stream == source.filter.stream)
+                    else {
                         continue;
                     };
                     let moved = |expr| moved(expr, source.filter.stream, stream);
                     conditions.extend(source.filter.condition.as_ref().map(moved));
-                    keys.extend(source.keys.iter().zip(context_slot::FIRST_KEY..).map(|(key, slot)| Equality {
-                        subject: moved(key),
-                        values: vec![property(slot, key.ty)],
-                        null_matches: true,
-                    }));
+                    keys.extend(
+                        source
+                            .keys
+                            .iter()
+                            .zip(context_slot::FIRST_KEY..)
+                            .map(|(key, slot)| Equality::is(moved(key), property(slot, key.ty))),
+                    );
                 }
-                Partitioning::Categories { stream: sorted, categories } if stream.is_a(*sorted) => {
+                Partitioning::Categories { stream: sorted, categories } if model.is_a(*sorted) => {
                     let is_category = |number: i64| {
                         let operands =
                             [property(context_slot::ID, Type::Long), Expr::constant(number, Type::Long)].map(Box::new);

@@ -7,7 +7,7 @@ use ensue_model::{Fault, Row, Time};
 use super::Engine;
 use crate::agenda::Job;
 use crate::context::END_PORT;
-use crate::expr::Scope;
+use crate::expr::{KeyBuffer, Scope};
 use crate::filter::{Candidate, StreamId};
 use crate::pool::Changes;
 use crate::statement::BodyCode;
@@ -169,11 +169,17 @@ impl Engine {
     /// Gives one instance its turn; true if it keeps the event from all later ones.
     #[inline(always)]
     fn notify(&mut self, listeners: &[Candidate], views: &[Row], sink: &mut dyn Sink) -> bool {
-        let Target { statement: id, partition, .. } = listeners[0].target;
+        let Target { statement: id, mut partition, .. } = listeners[0].target;
         let statement = &self.statements[id.0 as usize];
         // If the partition has ended meanwhile, so have all its listeners.
         if !self.services.filters.still_listens(&listeners[0]) {
             return false;
+        }
+        if let (Some(route), Some(context)) = (&statement.code.route, statement.context) {
+            let (scope, mut buffer) = (Scope::new(&self.world, 0), KeyBuffer::new());
+            let key = route.key.eval(&scope.on(&views[listeners[0].generation as usize]), &mut buffer);
+            let Some(keyed) = self.partition_keyed(context, key) else { return false };
+            partition = keyed;
         }
         let drops = statement.drops;
         let by_port = listeners.chunk_by(|one, other| one.target.port == other.target.port);

@@ -163,6 +163,11 @@ impl<'a> Compiler<'a> {
                 let fields = self.values(fields)?;
                 ValueCode::new(move |frame| Row::new(schema, fields.iter().map(|field| field.eval(frame))).into())
             }
+            ExprKind::Within { row, body } if let ExprKind::Preceding(distance) = row.kind => {
+                self.preceding = self.preceding.max(distance);
+                let body = self.value(body)?;
+                ValueCode::new(move |frame| frame.preceding(distance).map(|row| body.eval(&frame.push(row))).into())
+            }
             ExprKind::Within { row, body } => {
                 let (row, body) = (self.value(row)?, self.value(body)?);
                 ValueCode::new(move |frame| within(&row.borrow(frame), &body, frame))

@@ -6,7 +6,6 @@ use ensue_model::{Row, Time, Value};
 
 use crate::aggregate::Accumulator;
 use crate::source::SourceState;
-use crate::subquery::SubqueryState;
 use crate::world::World;
 
 /// The surroundings of one instance of a statement.
@@ -16,7 +15,6 @@ pub(crate) struct Scope<'a> {
     pub partition: u32,
     /// By port. Empty while a source is being changed.
     pub sources: &'a [SourceState],
-    pub subqueries: &'a [SubqueryState],
     /// The earlier events of a row pattern's partition, newest last.
     pub preceding: Option<&'a VecDeque<Row>>,
 }
@@ -46,7 +44,7 @@ pub(crate) struct GroupView<'a> {
 impl<'a> Scope<'a> {
     #[inline(always)]
     pub fn new(world: &'a World, partition: u32) -> Self {
-        Self { world, partition, sources: &[], subqueries: &[], preceding: None }
+        Self { world, partition, sources: &[], preceding: None }
     }
 
     /// The stack with no frames on it.
@@ -81,6 +79,12 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn outward(&self, steps: usize) -> Option<&Self> {
         (0..steps).try_fold(self, |frame, _| frame.outer)
+    }
+
+    #[inline(always)]
+    pub fn preceding(&self, distance: usize) -> Option<&'a Row> {
+        let rows = self.scope.preceding?;
+        rows.get(rows.len().checked_sub(distance.checked_add(1)?)?)
     }
 
     #[inline(always)]

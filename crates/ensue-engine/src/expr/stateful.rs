@@ -51,9 +51,7 @@ impl Compiler<'_> {
             ExprKind::Neighbour { source, of, which } => self.neighbour(self.first_port + source, of, which)?,
             &ExprKind::Preceding(distance) => {
                 self.preceding = self.preceding.max(distance);
-                ValueCode::new(move |frame| {
-                    frame.scope.preceding.and_then(|rows| rows.iter().rev().nth(distance)).cloned().into()
-                })
+                ValueCode::new(move |frame| frame.preceding(distance).cloned().into())
             }
             &ExprKind::Subquery { index, form } => {
                 let subquery =

@@ -8,17 +8,17 @@
 //! nothing. Each listener also carries the region that its ranges allow. When an event walks a long chain mostly in
 //! vain, the bucket becomes a [`Space`], which finds regions by position.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use ensue_model::plan::Expr;
 use ensue_model::{Row, Schema, Value};
 use foldhash::HashMap;
 use hashbrown::HashTable;
-use slab::Slab;
 
 use super::space::{Point, Region, Space};
 use crate::Target;
-use crate::collections::{Key, KeyHasher, NONE};
+use crate::collections::{Key, KeyHasher, NONE, Slab};
 use crate::expr::{Code, KeyBuffer, KeyCode, Scope};
 use crate::sargs;
 
@@ -92,7 +92,7 @@ pub(super) struct Entry {
     pub next: u32,
     pub previous: u32,
     target: Target,
-    serial: u64,
+    serial: NonZeroU64,
     hash: u64,
     /// `NONE` for a listener that no event can reach.
     shape: u32,
@@ -150,9 +150,9 @@ impl FilterIndex {
 
     /// Drops the shapes that no compiled filter has any more.
     pub fn sweep(&mut self) {
-        self.shapes.retain(|_, shape| Arc::strong_count(&shape.users) > 1);
+        self.shapes.retain(|shape| Arc::strong_count(&shape.users) > 1);
         for stream in &mut self.streams {
-            stream.shapes.retain(|&shape| self.shapes.contains(shape as usize));
+            stream.shapes.retain(|&shape| self.shapes.get(shape as usize).is_some());
         }
     }
 
@@ -169,7 +169,7 @@ impl FilterIndex {
             self.added_so_far += 1;
             self.added_so_far
         });
-        ListenerId(self.insert(shape.0, place, target, serial, NONE))
+        ListenerId(self.insert(shape.0, place, target, NonZeroU64::new(serial).unwrap_or(NonZeroU64::MIN), NONE))
     }
 
     pub(super) fn add_alternative(&mut self, listener: ListenerId, key: &[Value], region: Region) {
@@ -184,7 +184,7 @@ impl FilterIndex {
         own_shape: u32,
         place: Option<(&[Value], Region)>,
         target: Target,
-        serial: u64,
+        serial: NonZeroU64,
         alternative: u32,
     ) -> u32 {
         let (region, hash) = (Region::EVERYWHERE, 0);
@@ -207,8 +207,8 @@ impl FilterIndex {
         let bucket = if key.is_empty() {
             unkeyed
         } else {
-            let found = buckets.entry(entry.hash, |(known, _)| **known == *key, |(known, _)| hasher.hash(known));
-            &mut found.or_insert_with(|| (key.iter().cloned().collect(), Bucket::EMPTY)).into_mut().1
+            let found = buckets.entry(entry.hash, |(known, _)| known.is(key), |(known, _)| hasher.hash(known));
+            &mut found.or_insert_with(|| (Key::new(key), Bucket::EMPTY)).into_mut().1
         };
         let id = self.entries.insert(entry) as u32;
         match bucket {
@@ -240,13 +240,13 @@ impl FilterIndex {
     }
 
     pub fn serial(&self, listener: ListenerId) -> u64 {
-        self.entries[listener.0 as usize].serial
+        self.entries[listener.0 as usize].serial.get()
     }
 
     /// Whether the listener has not been removed since it was found.
     #[inline]
     pub fn still_listens(&self, candidate: &Candidate) -> bool {
-        self.entries.get(candidate.entry as usize).is_some_and(|entry| entry.serial == candidate.serial)
+        self.entries.get(candidate.entry as usize).is_some_and(|entry| entry.serial.get() == candidate.serial)
     }
 
     /// Appends the stream's listeners that the event may concern, in no particular order.
@@ -260,7 +260,7 @@ impl FilterIndex {
             } else {
                 let mut buffer = KeyBuffer::new();
                 let key = shape.key.eval(&frame, &mut buffer);
-                match shape.buckets.find_mut(shape.hasher.hash(key), |(known, _)| **known == *key) {
+                match shape.buckets.find_mut(shape.hasher.hash(key), |(known, _)| known.is(key)) {
                     Some((_, bucket)) => bucket,
                     None => continue,
                 }
@@ -270,7 +270,7 @@ impl FilterIndex {
                 *coordinate = axis.eval(&frame).unwrap_or(f64::NAN);
             }
             let mut hit = |id: u32, entry: &Entry| {
-                found.push(Candidate { target: entry.target, serial: entry.serial, entry: id, generation })
+                found.push(Candidate { target: entry.target, serial: entry.serial.get(), entry: id, generation })
             };
             match *bucket {
                 Bucket::Space(space) => self.spaces[space as usize].find(point, &self.entries, &mut hit),

@@ -68,7 +68,7 @@ impl<'a> Run<'a> {
         let (node, done) = (&mut self.state.nodes[id as usize], !step.repeats);
         let Some(mut tags) = (if done { node.tags.take() } else { node.tags.clone() }) else { return };
         if let Some(tag) = *tag {
-            tags = self.edited(tags, |slots| slots[tag] = taken);
+            tags = self.edited(tags, |slots| slots[tag].set(taken));
         }
         self.matched(id, tags, done);
     }
@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
             return tags;
         }
         self.services.pool.row(tags.schema(), |slots| {
-            slots.clone_from_slice(tags.values());
+            slots.iter_mut().zip(tags.values()).for_each(|(slot, tag)| slot.set(tag.clone()));
             edit(slots);
         })
     }

@@ -133,6 +133,17 @@ impl ProjectionCode {
                     self.aggregation.view(groups, group, base.push(row), |frame| self.emit(frame, pool, out));
                 }
             }
+            // The next commonest: a full window's.
+            ([new], [old]) if !self.wants_removed && self.aggregation.levels() == 1 => {
+                let (mut gained, mut lost) = (GroupId::ONLY, GroupId::ONLY);
+                self.aggregation.apply(groups, new, true, base, |touched| gained = touched);
+                self.aggregation.apply(groups, old, false, base, |touched| lost = touched);
+                for (group, row) in
+                    [(gained, new), (lost, old)].into_iter().take(1 + usize::from(lost != gained && !self.per_row))
+                {
+                    self.aggregation.view(groups, group, base.push(row), |frame| self.emit(frame, pool, out));
+                }
+            }
             _ => self.process_any(groups, inserted, removed, base, pool, out),
         }
     }
@@ -153,11 +164,12 @@ impl ProjectionCode {
             }
         }
         let mut touched = SmallVec::<[(GroupId, Option<&Row>, bool); FEW]>::new();
+        let mut seen = SeenGroups::new(inserted.len() + removed.len(), self.aggregation.levels());
         for (rows, entering) in [(inserted, true), (removed, false)] {
             let reported = entering || self.wants_removed || !self.per_row;
             for row in rows {
                 self.aggregation.apply(groups, row, entering, base, |group| {
-                    if reported && !self.is_one_row() {
+                    if reported && (self.per_row || (!self.is_one_row() && seen.is_new(group))) {
                         touched.push((group, Some(row), entering || !self.per_row));
                     }
                 });
@@ -165,11 +177,8 @@ impl ProjectionCode {
         }
         if self.is_one_row() {
             touched.push((GroupId::ONLY, inserted.last(), true));
-        } else if !self.per_row {
-            keep_firsts(&mut touched, |(group, ..)| *group);
-            if self.aggregation.levels() > 1 {
-                touched.sort_by_key(|(group, ..)| group.level);
-            }
+        } else if self.aggregation.levels() > 1 {
+            touched.sort_by_key(|(group, ..)| group.level);
         }
         for (group, row, inserting) in touched {
             self.aggregation.view(groups, group, frame_on(row, inserting, base), |frame| self.emit(frame, pool, out));
@@ -304,6 +313,30 @@ impl ProjectionCode {
 #[inline(always)]
 fn frame_on<'a>(row: Option<&'a Row>, inserting: bool, base: &'a Frame<'a>) -> Frame<'a> {
     Frame { inserting, ..row.map_or(base.push_slots(&[]), |row| base.push(row)) }
+}
+
+/// The groups that a step has touched.
+enum SeenGroups {
+    Few(SmallVec<[GroupId; FEW]>),
+    Many(HashSet<GroupId>),
+}
+
+impl SeenGroups {
+    fn new(rows: usize, levels: u32) -> Self {
+        if rows * levels as usize > FEW { Self::Many(HashSet::default()) } else { Self::Few(SmallVec::new()) }
+    }
+
+    #[inline(always)]
+    fn is_new(&mut self, group: GroupId) -> bool {
+        match self {
+            Self::Many(seen) => !seen.contains(&group) && seen.insert(group),
+            Self::Few(seen) => {
+                let is_new = !seen.contains(&group);
+                seen.push(group);
+                is_new
+            }
+        }
+    }
 }
 
 /// Keeps the first item with each key.

@@ -3,14 +3,15 @@
 
 use std::sync::Arc;
 
-use ensue_model::plan::{self, Body, Destination, Filter};
+use ensue_model::plan::{self, Body, Destination, Expr, ExprKind, Filter, Origin, Source};
 
-use super::{BodyCode, StatementCode};
+use super::{BodyCode, Route, StatementCode};
 use crate::StatementId;
 use crate::action::{ActionCode, Assignments};
 use crate::context::Controller;
 use crate::expr::{Compiled, Compiler};
 use crate::filter::FilterCode;
+use crate::sargs;
 use crate::select::SelectCode;
 use crate::source::SourceCode;
 use crate::store::Store;
@@ -36,11 +37,41 @@ impl StatementCode {
             has_priors: sources.iter().any(|source| source.keeps_last || !source.priors.is_empty()),
             sources: sources.into(),
             subqueries: std::mem::take(&mut compiler.subqueries).into(),
+            route: route(plan, compiler)?,
             body,
             variables_watched: std::mem::take(&mut compiler.variables_watched),
             stores_searched: std::mem::take(&mut compiler.stores_searched),
         })
     }
+}
+
+/// A statement can be routed if it has a single filter, which is the same in every partition but for the key. It must
+/// also come after its context, which opens the partition.
+fn route(plan: &plan::Statement, compiler: &mut Compiler) -> Compiled<Option<Box<Route>>> {
+    let Body::Select(select) = &plan.body else { return Ok(None) };
+    let ([Source { origin: Origin::Stream(filter), .. }], [], ..=0) =
+        (&*select.sources, &*plan.subqueries, plan.priority)
+    else {
+        return Ok(None);
+    };
+    let mut is_shared = compiler.context.is_some_and(|context| compiler.world.contexts[context].is_only_keyed());
+    if let Some(condition) = &filter.condition {
+        is_shared &= sargs::is_stable(condition);
+        condition.walk(&mut |part, _| is_shared &= !matches!(part.kind, ExprKind::Context { .. }));
+    }
+    let (keys, conditions) = if is_shared { compiler.restrictions_on(filter.stream) } else { Default::default() };
+    if keys.is_empty() {
+        return Ok(None);
+    }
+    let shared = Filter {
+        condition: Expr::all(conditions.into_iter().chain(filter.condition.clone())),
+        contained: None,
+        ..*filter
+    };
+    let levels = std::mem::replace(&mut compiler.context_levels, 0);
+    let filter = FilterCode::new(&shared, compiler)?;
+    compiler.context_levels = levels;
+    Ok(Some(Box::new(Route { filter, key: compiler.keys(keys.iter().map(|key| &key.subject))? })))
 }
 
 fn body(
@@ -72,7 +103,7 @@ fn body(
             let insertions = Filter { stream: window.schema, condition: None, contained: None };
             let (initial, store) =
                 (compiler.optional_value(window.initial.as_ref())?, Store::window(window, id, compiler)?);
-            sources.push(SourceCode::of_filter(FilterCode::new(&insertions, compiler)?));
+            sources.push(SourceCode::of_filter(FilterCode::restricted_as(window.modelled_on, &insertions, compiler)?));
             BodyCode::Store(compiler.world.stores.insert(&window.name, store), initial)
         }
         Body::Table(table) => {

@@ -43,7 +43,9 @@ impl Statement {
         match (role, &self.code.body, &instance.select) {
             (Role::Input(port), ..) => self.code.sources[port].save_input(&instance.sources[port], to, services),
             (Role::Window(port), ..) => instance.sources[port].save_window(to),
-            (Role::Subquery(port), ..) => self.code.subqueries[port].save(&instance.subqueries[port], to),
+            (Role::Subquery(port), ..) => {
+                instance.sources[port].subquery().iter().for_each(|state| self.code.subqueries[port].save(state, to))
+            }
             (Role::Select(role), BodyCode::Select(code), Some(state)) => code.save(role, state, to),
             (Role::Select(_), ..) => {}
             (Role::Variable(variable), ..) => to.put(world.variables[variable].get(partition)),
@@ -59,7 +61,7 @@ impl Running<'_, '_> {
             Role::Input(port) => code.sources[port].load_input(&mut instance.sources[port], port as u32, from, turn),
             Role::Window(port) => instance.sources[port].load_window(port as u32, from, turn),
             Role::Subquery(port) => code.subqueries[port].load(
-                &mut instance.subqueries[port],
+                code.subqueries[port].state(&mut instance.sources[port]),
                 from,
                 &Scope::new(turn.world, turn.partition),
             ),

@@ -43,7 +43,7 @@ impl<'t> Running<'_, 't> {
         for port in 0..self.code.sources.len() {
             self.preload(port);
         }
-        for (port, source) in self.code.sources.iter().enumerate() {
+        for (port, source) in self.code.sources.iter().enumerate().filter(|_| self.code.route.is_none()) {
             let mut matches = Vec::new();
             source.start(&mut self.instance.sources[port], port as u32, self.turn, &mut matches);
             self.arrive_each(port, &mut matches);
@@ -61,10 +61,10 @@ impl<'t> Running<'_, 't> {
         if let Some(origin) = source.store().filter(|origin| origin.consumes) {
             let mut rows = Vec::new();
             origin.pass(&scope.world.stores[origin.store].rows(&scope), &scope, &mut rows);
-            if source.is_transparent() {
+            if source.is_transparent()
+                || (!rows.is_empty() && source.admit(&mut self.instance.sources[port], &rows, &[], &scope, &mut step))
+            {
                 step.inserted = rows;
-            } else if !rows.is_empty() {
-                source.admit(&mut self.instance.sources[port], &rows, &[], &scope, &mut step);
             }
         }
         match port.checked_sub(self.code.subqueries.len()) {
@@ -160,7 +160,7 @@ impl<'t> Running<'_, 't> {
             let (scope, mut step) =
                 (Scope::new(self.turn.world, self.turn.partition), self.turn.services.pool.changes());
             let was_due = self.code.sources[port].expire(&mut self.instance.sources[port], &scope, &mut step);
-            self.pass_on(port, step);
+            self.pass_on(port, None, step);
             if !was_due {
                 return self.instance.sources[port].follow_deadline(port as u32, self.turn);
             }
@@ -192,23 +192,24 @@ impl<'t> Running<'_, 't> {
         let (state, mut step) = (&mut self.instance.sources[port], self.turn.services.pool.changes());
         // An event with no contained events is still a step, unless the window batches.
         step.forced = inserted.is_empty() && removed.is_empty() && !source.batches();
-        source.admit(state, inserted, removed, &Scope::new(self.turn.world, self.turn.partition), &mut step);
+        let unchanged =
+            source.admit(state, inserted, removed, &Scope::new(self.turn.world, self.turn.partition), &mut step);
         state.follow_deadline(port as u32, self.turn);
-        self.pass_on(port, step);
+        self.pass_on(port, unchanged.then_some(inserted), step);
     }
 
     #[inline]
-    fn pass_on(&mut self, port: usize, step: Box<Changes>) {
-        if step.any() {
-            self.deliver(port, &step.inserted, &step.removed);
+    fn pass_on(&mut self, port: usize, inserted: Option<&[Row]>, step: Box<Changes>) {
+        if inserted.is_some() || step.any() {
+            self.deliver(port, inserted.unwrap_or(&step.inserted), &step.removed);
         }
         self.turn.services.pool.give_back(step);
     }
 
     fn deliver(&mut self, port: usize, inserted: &[Row], removed: &[Row]) {
         let Some(source) = port.checked_sub(self.code.subqueries.len()) else {
-            let scope = Scope { sources: &self.instance.sources, ..Scope::new(self.turn.world, self.turn.partition) };
-            return self.code.subqueries[port].update(&mut self.instance.subqueries[port], inserted, removed, &scope);
+            let (subquery, scope) = (&self.code.subqueries[port], Scope::new(self.turn.world, self.turn.partition));
+            return subquery.update(subquery.state(&mut self.instance.sources[port]), inserted, removed, &scope);
         };
         match &self.code.body {
             BodyCode::On(action) => {
@@ -222,14 +223,9 @@ impl<'t> Running<'_, 't> {
     /// Does nothing unless the statement is a select.
     #[inline(always)]
     pub(super) fn selecting(&mut self, act: impl FnOnce(&mut Selecting)) {
-        let Instance { sources, subqueries, select } = self.instance;
+        let Instance { sources, select } = self.instance;
         if let (BodyCode::Select(code), Some(state)) = (&self.code.body, select) {
-            act(&mut Selecting {
-                code,
-                state,
-                inputs: Inputs { codes: &self.code.sources, sources, subqueries },
-                turn: self.turn,
-            });
+            act(&mut Selecting { code, state, inputs: Inputs { code: self.code, sources }, turn: self.turn });
         }
     }
 

@@ -94,6 +94,14 @@ impl TableCode {
 }
 
 impl TableState {
+    pub fn stored(&self, key: &[Value]) -> Option<&Row> {
+        self.rows.get(key).map(|(row, _)| row)
+    }
+
+    pub fn all_stored(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().map(|(_, (row, _))| row)
+    }
+
     pub fn save(&self, to: &mut Writer) {
         self.rows.save_with(to, |(row, accumulators), to| {
             to.put(row);
@@ -121,7 +129,7 @@ pub(super) fn edit(store: &Store, part: &mut Part, edit: &Edit, scope: &Scope) {
             .raise::<()>(format!("the table `{}` already has a row with this primary key", code.schema.name));
     }
     if (taken.is_some() && taken != old) || store.is_duplicate(&part.rows, new, scope) {
-        return old.iter().for_each(|&id| part.rows.insert(&state.rows[id].0, &store.indexes, scope));
+        return old.iter().for_each(|&id| store.index(&mut part.rows, &state.rows[id].0, scope));
     }
     let moved = old.filter(|_| taken.is_none()).map(|id| state.rows.remove(id).1);
     let (row, accumulators) =
@@ -130,7 +138,7 @@ pub(super) fn edit(store: &Store, part: &mut Part, edit: &Edit, scope: &Scope) {
     for position in edit.resets.iter().filter_map(|&slot| code.position(slot)) {
         accumulators[position] = code.aggregates[position].start();
     }
-    part.rows.insert(row, &store.indexes, scope);
+    store.index(&mut part.rows, row, scope);
 }
 
 /// `into table`: a select's aggregates, kept in a table.
@@ -165,7 +173,7 @@ impl IntoTableCode {
                     row.refill(code.schema, |values| {
                         code.primary_key.iter().zip(&key).for_each(|(&slot, part)| values[slot] = part.clone())
                     });
-                    part.rows.insert(&row, &store.indexes, scope);
+                    store.index(&mut part.rows, &row, scope);
                     (row, AggregateCode::start_all(&code.aggregates))
                 });
                 for ((_, slot), arguments) in self.aggregates.iter().zip(&arguments) {

@@ -95,11 +95,12 @@ struct Length {
 }
 
 impl Window for Length {
-    fn insert(&mut self, row: &Row, _: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, _: &Scope, out: &mut Changes) -> bool {
         self.batches.gathering.push(row.clone(), ());
         if self.batches.gathering.len() >= self.size {
             self.batches.release(out);
         }
+        false
     }
 
     in_batches!();
@@ -149,13 +150,14 @@ impl Timed {
 }
 
 impl Window for Timed {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         self.batches.gathering.push(row.clone(), ());
         if self.size.is_some_and(|size| self.batches.gathering.len() >= size) {
             self.expire(scope, out);
         } else if self.deadline.is_none() {
             self.schedule(&scope.frame());
         }
+        false
     }
 
     fn deadline(&self) -> Option<Time> {
@@ -199,14 +201,15 @@ struct External {
 }
 
 impl Window for External {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
-        let Some(time) = timestamp_from(&self.timestamp, row, scope) else { return };
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
+        let Some(time) = timestamp_from(&self.timestamp, row, scope) else { return false };
         let anchor = *self.anchor.get_or_insert(time);
         let oldest = self.batches.gathering.oldest();
         if oldest.is_some_and(|&(_, oldest)| time >= self.period.next_boundary(anchor, oldest, scope.world).0) {
             self.batches.release(out);
         }
         self.batches.gathering.push(row.clone(), time);
+        false
     }
 
     in_batches!();

@@ -106,14 +106,13 @@ impl Intersection {
 }
 
 impl Window for Intersection {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         let mut admitted = true;
         for batching in [false, true] {
             for part in 0..self.parts.windows.len() {
                 let (window, admission) = &mut self.parts.windows[part];
                 if (*admission == Admission::InBatches) == batching && (admitted || !batching) {
-                    window.insert(row, scope, &mut self.parts.step);
-                    admitted &= batching || !self.parts.step.inserted.is_empty();
+                    admitted &= window.insert(row, scope, &mut self.parts.step) || batching;
                     self.absorb(part, scope, out);
                 }
             }
@@ -123,7 +122,7 @@ impl Window for Intersection {
             }
             self.expel(scope, out);
         }
-        out.inserted.extend((admitted && self.admission != Admission::InBatches).then(|| row.clone()));
+        admitted && self.admission != Admission::InBatches
     }
 
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool {
@@ -192,18 +191,17 @@ impl Union {
 }
 
 impl Window for Union {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         let mut holders = 0;
         for (window, admission) in &mut self.parts.windows {
-            self.parts.step.inserted.clear();
-            window.insert(row, scope, &mut self.parts.step);
-            holders += usize::from(*admission != Admission::Selective || !self.parts.step.inserted.is_empty());
+            holders +=
+                usize::from(window.insert(row, scope, &mut self.parts.step) || *admission == Admission::InBatches);
         }
         if holders > 0 {
             self.rows.push(row.clone(), holders);
-            out.inserted.push(row.clone());
         }
         self.release(out);
+        holders > 0
     }
 
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool {

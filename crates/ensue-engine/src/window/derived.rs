@@ -79,8 +79,9 @@ impl Derived {
 }
 
 impl Window for Derived {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         self.update(slice::from_ref(row), &[], scope, out);
+        false
     }
 
     /// Its own rows are not events, so nothing else can remove one.

@@ -96,12 +96,10 @@ impl ByExpression {
 }
 
 impl Window for ByExpression {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         self.gather(row, scope.world.now, scope);
-        if self.code.includes_trigger.is_none() {
-            out.inserted.push(row.clone());
-        }
         self.settle(true, scope, out);
+        self.code.includes_trigger.is_none()
     }
 
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool {

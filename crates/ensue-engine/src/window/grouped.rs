@@ -82,7 +82,7 @@ impl Grouped {
 }
 
 impl Window for Grouped {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         let (now, mut buffer, mut fresh) = (scope.world.now, KeyBuffer::new(), false);
         if let Some(age) = self.code.reclaim_after {
             self.reclaim(age, now);
@@ -95,7 +95,7 @@ impl Window for Grouped {
             self.follow(id);
         }
         self.groups[id].updated = now;
-        self.change(id, |window| window.insert(row, scope, out));
+        self.change(id, |window| window.insert(row, scope, out))
     }
 
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool {
@@ -108,7 +108,7 @@ impl Window for Grouped {
                 self.change(id, |window| window.update(&[], slice::from_ref(row), scope, out));
             }
         }
-        inserted.iter().for_each(|row| self.insert(row, scope, out));
+        self.insert_all(inserted, scope, out);
     }
 
     fn deadline(&self) -> Option<Time> {

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 use super::{Admission, Window, WindowCode};
 use crate::collections::{Key, Keyed, RowQueue};
 use crate::expr::{Compiled, Compiler, Condition, KeyBuffer, KeyCode, PeriodCode, Scope, ValueCode};
-use crate::pool::Changes;
+use crate::pool::{Changes, SpareRows};
 use crate::snapshot::{Loaded, Reader, Writer, persist};
 
 struct Rule {
@@ -44,7 +44,7 @@ struct Recognizer {
     scheduled: BTreeMap<Time, Vec<(Key, Thread)>>,
     arrivals: u64,
     step: Changes,
-    spare: Vec<Thread>,
+    spare: Box<Spares>,
 }
 
 #[derive(Default)]
@@ -68,6 +68,9 @@ struct Thread {
 
 persist!(Partition { threads, recent, held });
 persist!(Thread { position, first, last, began, bindings });
+
+/// An empty list of threads, and bindings to reuse.
+type Spares = (Vec<Thread>, SpareRows);
 
 type Threads = SmallVec<[Thread; 2]>;
 
@@ -108,18 +111,20 @@ pub(crate) fn recognize(
 
 impl Rule {
     /// Moves the partition's threads on by one event. Appends those that are now matches to `matches`, and gives the
-    /// first events of those that ended. `spare` is empty before and after.
+    /// first events of those that ended.
     fn advance(
         &self,
         partition: &mut Partition,
         event: &Row,
         (number, time): (u64, Time),
         scope: &Scope,
-        spare: &mut Vec<Thread>,
+        (spare, pool): &mut Spares,
         matches: &mut Threads,
     ) -> SmallVec<[u64; 4]> {
         if self.lookback > 0 {
-            partition.recent.drain(..partition.recent.len().saturating_sub(self.lookback));
+            if partition.recent.len() > self.lookback {
+                partition.recent.pop_front();
+            }
             partition.recent.push_back(event.clone());
         }
         let (scope, mut ended) = (Scope { preceding: Some(&partition.recent), ..*scope }, SmallVec::new());
@@ -128,32 +133,56 @@ impl Rule {
             first: number,
             last: number,
             began: time,
-            bindings: self.blank.clone(),
+            bindings: pool.copy(self.blank.schema(), self.blank.values()),
         };
         std::mem::swap(&mut partition.threads, spare);
         for thread in spare.drain(..).chain([fresh]) {
-            let holds = |&&position: &&u32| {
-                self.variables[self.automaton.variable(position)].0.holds(&scope.on(&thread.bindings).push(event))
-            };
-            let taken: SmallVec<[u32; 4]> =
-                self.automaton.after(thread.position).iter().filter(holds).copied().collect();
-            ended.extend((taken.is_empty() && self.or_terminated).then_some(thread.first));
-            // The last copy is the thread itself, so its bindings can usually grow in place.
-            for (mut thread, &position) in std::iter::repeat_n(thread, taken.len()).zip(&taken) {
-                (thread.position, thread.last) = (position, number);
-                self.bind(&mut thread.bindings, self.automaton.variable(position), event);
-                matches.extend(self.automaton.is_final(position).then(|| thread.clone()));
-                partition.threads.extend((!self.automaton.after(position).is_empty()).then_some(thread));
+            let (mut accepted, mut thread) = (None, thread);
+            for &position in self.automaton.after(thread.position) {
+                let condition = &self.variables[self.automaton.variable(position)].0;
+                // All but the last get a copy, so the thread's own bindings can usually grow in place.
+                if condition.holds(&scope.on(&thread.bindings).push(event))
+                    && let Some(earlier) = accepted.replace(position)
+                {
+                    let copy = Thread {
+                        bindings: pool.copy(self.blank.schema(), thread.bindings.values()),
+                        last: number,
+                        ..thread
+                    };
+                    self.take(copy, earlier, event, &mut partition.threads, matches);
+                }
+            }
+            thread.last = number;
+            match accepted {
+                Some(position) => self.take(thread, position, event, &mut partition.threads, matches),
+                None => {
+                    ended.extend(self.or_terminated.then_some(thread.first));
+                    pool.recycle(thread.bindings);
+                }
             }
         }
         ended
     }
 
+    #[inline(always)]
+    fn take(&self, mut thread: Thread, position: u32, event: &Row, threads: &mut Vec<Thread>, matches: &mut Threads) {
+        thread.position = position;
+        self.bind(&mut thread.bindings, self.automaton.variable(position), event);
+        match (self.automaton.is_final(position), self.automaton.after(position).is_empty()) {
+            (true, true) => matches.push(thread),
+            (is_final, _) => {
+                matches.extend(is_final.then(|| thread.clone()));
+                threads.push(thread);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn bind(&self, bindings: &mut Row, variable: usize, event: &Row) {
         bindings.edit(|slots| match &mut slots[variable] {
             Value::List(events) => Arc::make_mut(events).push(event.clone().into()),
             slot if self.variables[variable].1 => *slot = vec![event.clone().into()].into(),
-            slot => *slot = event.clone().into(),
+            slot => slot.set(event.clone().into()),
         });
     }
 
@@ -185,9 +214,9 @@ impl Rule {
 
     /// The threads and the matches that the events of a partition give, taken from the start.
     fn replay(&self, held: &RowQueue<(u64, Time)>, scope: &Scope) -> (Partition, Threads) {
-        let (mut partition, mut matches) = Default::default();
+        let (mut partition, mut spares, mut matches) = Default::default();
         held.iter().for_each(|(event, arrival)| {
-            _ = self.advance(&mut partition, event, *arrival, scope, &mut Vec::new(), &mut matches)
+            _ = self.advance(&mut partition, event, *arrival, scope, &mut spares, &mut matches)
         });
         (partition, matches)
     }
@@ -215,7 +244,7 @@ impl Recognizer {
                 if due <= scope.world.now || is_over(&thread) {
                     matches.push(thread);
                 } else {
-                    self.scheduled.entry(due).or_default().push((key.iter().cloned().collect(), thread));
+                    self.scheduled.entry(due).or_default().push((Key::new(key), thread));
                 }
             }
             if rule.or_terminated && (!ended.is_empty() || !matches.is_empty()) {
@@ -269,8 +298,9 @@ impl Recognizer {
 }
 
 impl Window for Recognizer {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         self.update(std::slice::from_ref(row), &[], scope, out);
+        false
     }
 
     /// Its own rows are matches, so nothing else can remove one.

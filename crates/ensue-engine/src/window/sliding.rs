@@ -42,12 +42,12 @@ struct Length {
 }
 
 impl Window for Length {
-    fn insert(&mut self, row: &Row, _: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, _: &Scope, out: &mut Changes) -> bool {
         if self.rows.len() >= self.size {
             out.removed.extend(self.rows.pop().map(|(row, ())| row));
         }
         self.rows.push(row.clone(), ());
-        out.inserted.push(row.clone());
+        true
     }
 
     fn remove(&mut self, row: &Row, _: &Scope) -> bool {
@@ -96,17 +96,17 @@ impl Timed {
 }
 
 impl Window for Timed {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         let now = scope.world.now;
         if let Some(timestamp) = &self.timestamp {
-            let Some(time) = timestamp_from(timestamp, row, scope) else { return };
+            let Some(time) = timestamp_from(timestamp, row, scope) else { return false };
             self.rows.push(row.clone(), time);
             self.expire_until(time, scope, out);
         } else {
             self.rows.push(row.clone(), now);
             self.deadline = self.deadline.or_else(|| Some(self.period.after(now, scope.world)));
         }
-        out.inserted.push(row.clone());
+        true
     }
 
     fn remove(&mut self, row: &Row, _: &Scope) -> bool {
@@ -145,9 +145,9 @@ struct Accumulating {
 }
 
 impl Window for Accumulating {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, _: &mut Changes) -> bool {
         self.rows.push(row.clone(), self.period.after(scope.world.now, scope.world));
-        out.inserted.push(row.clone());
+        true
     }
 
     fn remove(&mut self, row: &Row, _: &Scope) -> bool {
@@ -186,11 +186,12 @@ struct First {
 }
 
 impl Window for First {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
-        if self.rows.len() < self.size && self.closes.is_none_or(|closes| scope.world.now < closes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, _: &mut Changes) -> bool {
+        let is_open = self.rows.len() < self.size && self.closes.is_none_or(|closes| scope.world.now < closes);
+        if is_open {
             self.rows.push(row.clone(), ());
-            out.inserted.push(row.clone());
         }
+        is_open
     }
 
     fn remove(&mut self, row: &Row, _: &Scope) -> bool {

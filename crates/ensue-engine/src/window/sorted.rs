@@ -33,13 +33,13 @@ struct Top {
 }
 
 impl Window for Top {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         let (order, unique) = &*self.code;
         let key = order.eval(&scope.on(row));
-        out.inserted.push(row.clone());
         let Some(unique) = unique else {
             self.rows.insert_before_equals(key, row.clone());
-            return out.removed.extend((self.rows.len() > self.size).then(|| self.rows.pop_last()).flatten());
+            out.removed.extend((self.rows.len() > self.size).then(|| self.rows.pop_last()).flatten());
+            return true;
         };
         if let Some(earlier) = self.by_key.claim(row, unique, scope) {
             out.removed.extend(self.rows.remove(&std::mem::replace(earlier, row.clone())));
@@ -50,6 +50,7 @@ impl Window for Top {
             self.remove(&last, scope);
             out.removed.push(last);
         }
+        true
     }
 
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool {
@@ -83,15 +84,15 @@ struct TimeOrder {
 }
 
 impl Window for TimeOrder {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
-        let Some(time) = timestamp_from(&self.code.0, row, scope) else { return };
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
+        let Some(time) = timestamp_from(&self.code.0, row, scope) else { return false };
         let leaves = self.code.1.as_ref().map_or(time, |period| period.after(time, &scope.frame()));
-        out.inserted.push(row.clone());
         if leaves <= scope.world.now {
             out.removed.push(row.clone());
         } else {
             self.rows.insert_after_equals(smallvec![Ordered::Ascending(leaves.into())], row.clone());
         }
+        true
     }
 
     fn remove(&mut self, row: &Row, _: &Scope) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ensue_model::Row;
+use ensue_model::{Row, Value};
 
 use super::{Admission, Window, WindowCode};
 use crate::collections::Keyed;
@@ -27,6 +27,11 @@ impl RowsByKey {
         (held.identity() != row.identity()).then_some(held)
     }
 
+    fn holder(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> Option<&mut Row> {
+        let mut buffer = KeyBuffer::new();
+        self.rows.find(keys.eval(&scope.on(row), &mut buffer)).map(|id| &mut self.rows[id])
+    }
+
     pub fn remove(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> bool {
         let mut buffer = KeyBuffer::new();
         let found = self.rows.find(keys.eval(&scope.on(row), &mut buffer));
@@ -46,17 +51,34 @@ struct Unique {
 }
 
 impl Window for Unique {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) {
+    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
         match self.held.claim(row, &self.keys, scope) {
-            Some(_) if self.keeps_first => return,
+            Some(_) if self.keeps_first => return false,
             Some(earlier) => out.removed.push(std::mem::replace(earlier, row.clone())),
             None => {}
         }
-        out.inserted.push(row.clone());
+        true
     }
 
     fn remove(&mut self, row: &Row, scope: &Scope) -> bool {
         self.held.remove(row, &self.keys, scope)
+    }
+
+    fn find(&self, key: &[Value]) -> Option<&Row> {
+        self.held.rows.get(key)
+    }
+
+    /// An update of a row keeps its place.
+    fn update(&mut self, inserted: &[Row], removed: &[Row], scope: &Scope, out: &mut Changes) {
+        if let ([new], [old]) = (inserted, removed)
+            && let Some(held) =
+                self.held.holder(new, &self.keys, scope).filter(|held| held.identity() == old.identity())
+        {
+            out.removed.push(std::mem::replace(held, new.clone()));
+            return out.inserted.push(new.clone());
+        }
+        self.remove_all(removed, scope, out);
+        self.insert_all(inserted, scope, out);
     }
 
     fn is_as_new(&self) -> bool {

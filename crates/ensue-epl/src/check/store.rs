@@ -47,7 +47,7 @@ impl Checker<'_> {
             .transpose()?;
         let name = self.plan_name(&written.name);
         self.declare(&written.name, Object::Window { name: name.clone(), schema })?;
-        Ok((Body::Window(Box::new(NamedWindow { name, schema, window, initial })), Some(schema)))
+        Ok((Body::Window(Box::new(NamedWindow { name, schema, window, modelled_on: None, initial })), Some(schema)))
     }
 
     fn initial_rows(&mut self, written: &CreateWindow, condition: Option<&ast::Expr>, schema: Schema) -> Checked<Expr> {

@@ -9,6 +9,8 @@ pub struct NamedWindow {
     pub name: Name,
     pub schema: Schema,
     pub window: Window,
+    /// The type in `create window … as Type`. A context that partitions that type partitions the window's insertions.
+    pub modelled_on: Option<Schema>,
     /// `create window … insert`: a list of rows to start with, as an expression with no frames.
     pub initial: Option<Expr>,
 }

@@ -1,0 +1,80 @@
+//! Keys of any number of values.
+
+use std::hash::BuildHasher;
+use std::ops::Deref;
+
+use ensue_model::Value;
+use triomphe::ThinArc;
+
+use crate::snapshot::{Loaded, Persist, Reader, Writer};
+
+/// Most keys are one value, and take no more room than it.
+#[derive(Clone, Default)]
+pub(crate) enum Key {
+    #[default]
+    Empty,
+    One(Value),
+    Many(ThinArc<(), Value>),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct KeyHasher(foldhash::fast::RandomState);
+
+impl Key {
+    #[inline(always)]
+    pub fn new(parts: &[Value]) -> Self {
+        match parts {
+            [] => Self::Empty,
+            [only] => Self::One(only.clone()),
+            _ => Self::Many(ThinArc::from_header_and_iter((), parts.iter().cloned())),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is(&self, parts: &[Value]) -> bool {
+        match (self, parts) {
+            (Self::One(own), [only]) => own == only,
+            _ => self.is_many(parts),
+        }
+    }
+
+    #[inline(never)]
+    fn is_many(&self, parts: &[Value]) -> bool {
+        **self == *parts
+    }
+}
+
+impl Deref for Key {
+    type Target = [Value];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Value] {
+        match self {
+            Self::Empty => &[],
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Many(parts) => &parts.slice,
+        }
+    }
+}
+
+impl KeyHasher {
+    #[inline(always)]
+    pub fn hash(&self, key: &[Value]) -> u64 {
+        if let [only] = key { self.0.hash_one(only) } else { self.hash_many(key) }
+    }
+
+    #[inline(never)]
+    fn hash_many(&self, key: &[Value]) -> u64 {
+        self.0.hash_one(key)
+    }
+}
+
+impl Persist for Key {
+    fn save(&self, to: &mut Writer) {
+        to.put_all(self.iter(), Writer::put);
+    }
+
+    fn load(from: &mut Reader) -> Loaded<Self> {
+        from.get::<Vec<Value>>().map(|parts| Self::new(&parts))
+    }
+}

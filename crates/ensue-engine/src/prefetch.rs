@@ -1,0 +1,32 @@
+//! Asks for memory that will be needed soon. With large state, most of an event's time is spent waiting for memory.
+
+use ensue_model::Row;
+
+const CACHE_LINE: usize = 64;
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn line(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint; it reads nothing and cannot fault, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+#[inline(always)]
+pub(crate) fn item<T>(items: &[T], at: usize) {
+    let start: *const u8 = items.as_ptr().wrapping_add(at).cast();
+    (0..size_of::<T>())
+        .step_by(CACHE_LINE)
+        .chain([size_of::<T>() - 1])
+        .for_each(|offset| line(start.wrapping_add(offset)));
+}
+
+/// Its count and its first few slots.
+#[inline(always)]
+pub(crate) fn row(row: &Row) {
+    [0, CACHE_LINE].into_iter().for_each(|offset| line(row.address().wrapping_add(offset)));
+}
