@@ -204,7 +204,9 @@ impl AggregateCode {
 
     #[inline(always)]
     pub fn apply_all(aggregates: &[Self], accumulators: &mut [Accumulator], frame: &Frame, entering: bool) {
-        aggregates.iter().zip(accumulators).for_each(|(code, accumulator)| code.apply(accumulator, frame, entering));
+        for (code, accumulator) in aggregates.iter().zip(accumulators) {
+            code.apply(accumulator, frame, entering);
+        }
     }
 
     /// What the row of frame 0 contributes, for an accumulator that cannot be borrowed while expressions run.

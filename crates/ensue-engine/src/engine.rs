@@ -45,10 +45,8 @@ pub struct Engine {
     deployed_so_far: u64,
     /// The `update istream` statements, in the order they apply.
     rewriters: Vec<StatementId>,
-    /// The listeners that the index has just found.
-    found: Vec<Candidate>,
-    /// Several such buffers are in use when an event opens a context partition.
-    spare_found: Vec<Vec<Candidate>>,
+    #[expect(clippy::box_collection, reason = "it is lent out for every event, and a box moves as one word")]
+    spare_found: Option<Box<Vec<Candidate>>>,
     due: Vec<Due>,
 }
 
@@ -63,8 +61,8 @@ impl Engine {
         let mut services = Services::default();
         services.agenda.most_laps = settings.feedback_limit;
         let world = World { now: settings.start, calendar: settings.calendar, ..World::default() };
-        let (statements, modules, rewriters, found, spare_found, due) = Default::default();
-        Self { world, services, statements, modules, deployed_so_far: 0, rewriters, found, spare_found, due }
+        let (statements, modules, rewriters, spare_found, due) = Default::default();
+        Self { world, services, statements, modules, deployed_so_far: 0, rewriters, spare_found, due }
     }
 
     #[inline]

@@ -51,9 +51,16 @@ pub(crate) enum ValueCode {
 /// A slot of any frame, or of rows nested in it.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Path {
-    frame: usize,
+    root: Root,
     slot: usize,
     members: SmallVec<[usize; 2]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Root {
+    Frame(usize),
+    /// In a row pattern, the event so many before.
+    Preceding(usize),
 }
 
 /// Computes a row, in a spare one if it can.
@@ -165,7 +172,10 @@ impl ValueCode {
 impl Path {
     #[inline(always)]
     fn follow<'a>(&self, frame: &Frame<'a>) -> Option<&'a Value> {
-        let start = frame.outward(self.frame)?.slots.get(self.slot)?;
+        let start = match self.root {
+            Root::Frame(steps) => frame.outward(steps)?.slots.get(self.slot)?,
+            Root::Preceding(distance) => frame.preceding(distance)?.values().get(self.slot)?,
+        };
         self.members.iter().try_fold(start, |value, &member| value.as_row()?.values().get(member))
     }
 }

@@ -65,9 +65,11 @@ impl FilterCode {
             compiler.keys(&subjects.keys)?,
             subjects.axes.iter().map(|axis| compiler.double(axis)).collect::<Compiled<_>>()?,
         );
+        let mut shape = compiler.filters.shape(filter.stream, subjects, key, axes);
+        shape.has_residual = !rest.is_empty();
         let several = equalities.iter().position(|equality| equality.values.len() > 1);
         Ok(Self {
-            shape: compiler.filters.shape(filter.stream, subjects, key, axes),
+            shape,
             key: compiler.keys(equalities.iter().map(|equality| &equality.values[0]))?,
             needs_value: (0..equalities.len()).filter(|&part| !equalities[part].null_matches).collect(),
             alternatives: several
@@ -95,7 +97,7 @@ impl FilterCode {
             for value in values {
                 key[*part] = value.eval(&frame);
                 if reachable(&key) && seen.insert(key[*part].clone()) {
-                    index.add_alternative(listener, &key, region);
+                    index.add_alternative(listener, &self.shape, &key, region);
                 }
             }
         }

@@ -151,13 +151,16 @@ impl JoinCode {
         pool: &mut Pool,
         out: &mut Vec<Row>,
     ) {
-        let mut tuple: SmallVec<[Value; 4]> = self.sides.iter().map(|_| Value::Null).collect();
-        tuple[root] = row.clone().into();
+        let tuple = pool.row(self.tuple, |slots| {
+            slots.iter_mut().for_each(|slot| slot.set(Value::Null));
+            slots[root] = row.clone().into();
+        });
         let (route, base) = (&self.sides[root].route, Frame { inserting, ..scope.frame() });
-        if route.condition.holds(&base.push_slots(&tuple)) {
-            let reached = smallvec::smallvec![0; route.steps.len() + 1];
-            Search { code: self, state, route, base, tuple, reached, inner_steps: 0, pool, out }.extend(0);
+        let mut search = Search { code: self, state, route, base: &base, tuple, inner_steps: 0, out };
+        if route.condition.holds(&base.push(&search.tuple)) {
+            search.extend(0);
         }
+        pool.recycle(search.tuple);
     }
 
     /// The join of all that the sources hold now.
@@ -209,22 +212,21 @@ struct Search<'a> {
     code: &'a JoinCode,
     state: &'a JoinState,
     route: &'a Route,
-    base: Frame<'a>,
-    tuple: SmallVec<[Value; 4]>,
-    /// How often the search has got as far as each step.
-    reached: SmallVec<[u64; 5]>,
+    base: &'a Frame<'a>,
+    /// Copied only when it is changed after being given out.
+    tuple: Row,
     inner_steps: u64,
-    pool: &'a mut Pool,
     out: &'a mut Vec<Row>,
 }
 
 impl Search<'_> {
-    fn extend(&mut self, at: usize) {
-        self.reached[at] += 1;
+    /// Gives the furthest step that the search got to.
+    fn extend(&mut self, at: usize) -> usize {
         let Some(step) = self.route.steps.get(at) else {
-            return self.out.push(self.pool.copy(self.code.tuple, &self.tuple));
+            self.out.push(self.tuple.clone());
+            return at;
         };
-        let (frame, mut candidates) = (self.base.push_slots(&self.tuple), SmallVec::<[Row; 4]>::new());
+        let (frame, mut candidates) = (self.base.push(&self.tuple), SmallVec::<[Row; 4]>::new());
         let mut keep = |row: Row| {
             candidates.push(row);
             true
@@ -234,17 +236,20 @@ impl Search<'_> {
             None => step.lookup.each_candidate(&self.state.sides[step.source].0, &frame, |row| keep(row.clone())),
         }
         self.inner_steps += u64::from(step.is_inner);
-        let before = (self.reached[step.after_dependents], self.inner_steps);
-        for row in candidates {
-            self.tuple[step.source] = row.into();
-            if step.lookup.residual.holds(&self.base.push_slots(&self.tuple)) {
-                self.extend(at + 1);
+        let (inner_steps, mut furthest) = (self.inner_steps, at);
+        for row in candidates.drain(..) {
+            self.tuple.set(step.source, row.into());
+            if step.lookup.residual.holds(&self.base.push(&self.tuple)) {
+                furthest = furthest.max(self.extend(at + 1));
             }
         }
-        self.tuple[step.source] = Value::Null;
-        if step.is_optional && (self.reached[step.after_dependents], self.inner_steps) == before {
-            self.extend(step.after_dependents);
+        if step.is_optional && furthest < step.after_dependents && self.inner_steps == inner_steps {
+            self.route.steps[at..step.after_dependents]
+                .iter()
+                .for_each(|padded| self.tuple.set(padded.source, Value::Null));
+            furthest = self.extend(step.after_dependents);
         }
+        furthest
     }
 }
 

@@ -112,6 +112,17 @@ enum Memory {
     Number(i64),
 }
 
+impl PatternState {
+    /// Asks for what a woken node is likely to touch.
+    #[inline(always)]
+    fn prefetch_around(&self, node: u32) {
+        if let Some(&Node { parent, older, newer, ref tags, .. }) = self.nodes.get(node as usize) {
+            [parent, older, newer].into_iter().filter(|&near| near != NONE).for_each(|near| self.nodes.prefetch(near));
+            tags.iter().for_each(prefetch::row);
+        }
+    }
+}
+
 impl Default for PatternState {
     fn default() -> Self {
         Self { nodes: Slab::new(), root: NONE, made: 0 }
@@ -224,10 +235,7 @@ impl PatternCode {
     /// Whether the event meets the part of a node's filter that the index did not answer.
     #[inline]
     pub fn accepts(&self, state: &PatternState, node: u32, event: &Row, scope: &Scope) -> bool {
-        if let Some(&Node { parent, older, newer, ref tags, .. }) = state.nodes.get(node as usize) {
-            [parent, older, newer].into_iter().filter(|&near| near != NONE).for_each(|near| state.nodes.prefetch(near));
-            tags.iter().for_each(prefetch::row);
-        }
+        state.prefetch_around(node);
         self.filter_of(state, node).is_some_and(|(filter, tags, _)| filter.residual.holds(&scope.on(tags).push(event)))
     }
 

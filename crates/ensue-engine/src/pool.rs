@@ -1,5 +1,7 @@
 //! Spare rows and buffers, so that the steady state does not allocate.
 
+use std::sync::Arc;
+
 use ensue_model::{Row, Schema, Value};
 
 const WIDEST_ROW: usize = 32;
@@ -12,6 +14,10 @@ pub(crate) struct Changes {
     pub removed: Vec<Row>,
     /// The step counts even if it has no rows, as an empty batch can.
     pub forced: bool,
+    /// Set by a reader that takes a whole batch in [`shared`](Self::shared), which spares copying it row by row.
+    pub shares: bool,
+    /// Stands for `inserted`.
+    pub shared: Option<Arc<Vec<Row>>>,
 }
 
 #[derive(Default)]
@@ -23,9 +29,22 @@ pub(crate) struct Pool {
 }
 
 impl Changes {
+    pub fn insert_batch(&mut self, batch: &Arc<Vec<Row>>) {
+        if self.shares && self.inserted.is_empty() && !batch.is_empty() {
+            self.shared = Some(batch.clone());
+        } else {
+            self.inserted.extend_from_slice(batch);
+        }
+    }
+
+    /// Before more is inserted.
+    pub fn unshare(&mut self) {
+        self.shared.take().into_iter().for_each(|batch| self.inserted.extend_from_slice(&batch));
+    }
+
     #[inline]
     pub fn any(&self) -> bool {
-        self.forced || !self.inserted.is_empty() || !self.removed.is_empty()
+        self.forced || self.shared.is_some() || !self.inserted.is_empty() || !self.removed.is_empty()
     }
 }
 
@@ -100,7 +119,7 @@ impl Pool {
     pub fn give_back(&mut self, mut changes: Box<Changes>) {
         self.recycle_all(&mut changes.inserted);
         self.recycle_all(&mut changes.removed);
-        changes.forced = false;
+        (changes.forced, changes.shares, changes.shared) = (false, false, None);
         self.changes.push(changes);
     }
 }

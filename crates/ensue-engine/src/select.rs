@@ -234,6 +234,7 @@ impl Selecting<'_, '_> {
         self.turn.services.pool.give_back(step);
     }
 
+    #[inline(never)]
     fn filter(&mut self, inserted: &[Row], removed: &[Row]) {
         let scope = self.inputs.scope(self.turn.world, self.turn.partition);
         let passes = |row: &Row, inserting| self.code.condition.holds(&Frame { inserting, ..scope.on(row) });
@@ -260,7 +261,7 @@ impl Selecting<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn process(&mut self, inserted: &[Row], removed: &[Row]) {
         if let Some(table) = &self.code.into_table {
             table.apply(&self.code.projection.aggregation, inserted, removed, self.inputs, self.turn);

@@ -41,6 +41,9 @@ pub(crate) struct StoreOrigin {
     pub consumes: bool,
 }
 
+/// An instance's sources, by port.
+pub(crate) type Sources = SmallVec<[SourceState; 1]>;
+
 #[derive(Default)]
 pub(crate) struct SourceState {
     listener: Option<ListenerId>,
@@ -191,7 +194,10 @@ impl SourceCode {
     ) -> bool {
         let Some(Kept { window, history, .. }) = state.kept.as_deref_mut() else { return true };
         match (window, inserted, removed) {
-            (Some(window), [only], []) if history.is_none() => return window.insert(only, scope, out),
+            (Some(window), [only], []) if history.is_none() => {
+                out.shares = true;
+                return window.insert(only, scope, out);
+            }
             (Some(window), ..) => window.update(inserted, removed, scope, out),
             (None, ..) => {
                 out.inserted.extend_from_slice(inserted);
@@ -211,6 +217,7 @@ impl SourceCode {
         if window.deadline().is_none_or(|deadline| deadline > scope.world.now) {
             return false;
         }
+        out.shares = history.is_none();
         window.expire(scope, out);
         history.iter_mut().for_each(|history| history.note(&self.priors, out, true));
         true

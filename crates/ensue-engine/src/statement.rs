@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use ensue_model::Row;
 pub(crate) use run::Running;
-use smallvec::SmallVec;
 
 use crate::action::{ActionCode, Assignments};
 use crate::context::Controller;
@@ -19,7 +18,7 @@ use crate::expr::{Condition, KeyCode, Scope, ValueCode};
 use crate::filter::{FilterCode, ListenerId, StreamId};
 use crate::pool::Pool;
 use crate::select::{SelectCode, SelectState};
-use crate::source::{SourceCode, SourceState};
+use crate::source::{SourceCode, Sources};
 use crate::subquery::Subquery;
 use crate::world::{PerPartition, World};
 use crate::{Services, StatementId, Target, Turn};
@@ -76,7 +75,7 @@ pub(crate) enum BodyCode {
 }
 
 pub(crate) struct Instance {
-    sources: SmallVec<[SourceState; 1]>,
+    sources: Sources,
     select: Option<SelectState>,
 }
 
@@ -84,7 +83,7 @@ pub(crate) struct Instance {
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
     code: &'a StatementCode,
-    sources: &'a [SourceState],
+    sources: &'a Sources,
 }
 
 impl<'a> Inputs<'a> {
@@ -93,7 +92,7 @@ impl<'a> Inputs<'a> {
     where
         'a: 's,
     {
-        Scope { sources: self.sources, ..Scope::new(world, partition) }
+        Scope { sources: Some(self.sources), ..Scope::new(world, partition) }
     }
 
     /// Whether the statement's first source gives its rows in batches.

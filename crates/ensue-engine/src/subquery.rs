@@ -113,7 +113,7 @@ impl Subquery {
                 results.push(if form == SubqueryForm::Exists { Value::Null } else { self.result.eval(frame) });
             }
         };
-        match outer.scope.sources.get(self.index).and_then(SourceState::subquery) {
+        match outer.scope.source(self.index).and_then(SourceState::subquery) {
             Some(SubqueryState::Groups(groups)) => self.projection.visit_current(groups, None, &outer, &mut visit),
             Some(state) => {
                 let rows =

@@ -64,8 +64,9 @@ impl Row {
         self.0.with_arc_mut(|arc| edit(Arc::get_mut(arc).expect("the row was just made unique").slice_mut()));
     }
 
+    #[inline]
     pub fn set(&mut self, slot: usize, value: Value) {
-        self.edit(|slots| slots[slot] = value);
+        self.edit(|slots| slots[slot].set(value));
     }
 
     /// Whether this is the only reference to the row.

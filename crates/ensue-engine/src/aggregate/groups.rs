@@ -310,6 +310,12 @@ impl Aggregation {
 impl GroupId {
     const ABSENT: u32 = u32::MAX;
     pub const ONLY: Self = Self { level: 0, id: 0 };
+
+    /// Small, and different for the groups of one level.
+    #[inline(always)]
+    pub fn number(self) -> usize {
+        self.id as usize
+    }
 }
 
 impl Tiers {
@@ -319,8 +325,10 @@ impl Tiers {
         let guess = if frame.inserting { None } else { tier.next_to_leave() };
         let start =
             || Group { accumulators: AggregateCode::start_all(aggregates), rows: 0, updated: 0, example: row.clone() };
-        let id =
-            guess.filter(|&id| tier.groups.has_at(id, key)).unwrap_or_else(|| tier.groups.find_or_insert(key, start));
+        let id = match guess {
+            Some(id) if tier.groups.has_at(id, key) => id,
+            _ => tier.groups.find_or_insert(key, start),
+        };
         if let Some(held) = tier.held.as_mut().filter(|_| frame.inserting) {
             *held += 1;
             tier.expected.push_back(id);

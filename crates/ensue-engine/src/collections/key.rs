@@ -33,7 +33,7 @@ impl Key {
     #[inline(always)]
     pub fn is(&self, parts: &[Value]) -> bool {
         match (self, parts) {
-            (Self::One(own), [only]) => own == only,
+            (Self::One(own), [only]) => *own == *only,
             _ => self.is_many(parts),
         }
     }

@@ -65,7 +65,10 @@ impl<T> Keyed<T> {
     #[inline(always)]
     pub fn find_or_insert(&mut self, key: &[Value], make: impl FnOnce() -> T) -> u32 {
         let hash = self.hasher.hash(key);
-        self.find_hashed(hash, key).unwrap_or_else(|| self.insert_new(hash, key, make))
+        match self.find_hashed(hash, key) {
+            Some(id) => id,
+            None => self.insert_new(hash, key, make),
+        }
     }
 
     #[inline(never)]

@@ -105,47 +105,51 @@ impl Engine {
     /// Hands the event to the listeners that it concerns, of those added after the `since`th.
     #[inline(always)]
     pub(crate) fn dispatch(&mut self, stream: StreamId, event: &Row, since: Option<u64>, sink: &mut dyn Sink) {
-        self.services.filters.find(stream, event, 0, &Scope::new(&self.world, 0), &mut self.found);
+        // Opening a context partition dispatches the event again, and then there is no spare.
+        let mut found = self.spare_found.take().unwrap_or_default();
+        self.services.filters.find(stream, event, 0, &Scope::new(&self.world, 0), &mut found);
         if !self.services.filters.ancestors(stream).is_empty() {
-            self.dispatch_to_lineage(stream, event, since, sink);
-        } else if !self.found.is_empty() {
-            self.deliver(slice::from_ref(event), since, sink);
+            self.dispatch_to_lineage(&mut found, stream, event, since, sink);
+        } else if !found.is_empty() {
+            self.deliver(&mut found, slice::from_ref(event), since, sink);
         }
+        self.spare_found = Some(found);
     }
 
     #[inline(never)]
-    fn dispatch_to_lineage(&mut self, stream: StreamId, event: &Row, since: Option<u64>, sink: &mut dyn Sink) {
+    fn dispatch_to_lineage(
+        &mut self,
+        found: &mut Vec<Candidate>,
+        stream: StreamId,
+        event: &Row,
+        since: Option<u64>,
+        sink: &mut dyn Sink,
+    ) {
         let (filters, mut views) = (&mut self.services.filters, smallvec::SmallVec::<[Row; 4]>::new());
         views.push(event.clone());
         while let Some(&ancestor) = filters.ancestors(stream).get(views.len() - 1) {
             let view = filters.schema(ancestor).map_or_else(|| event.clone(), |schema| event.viewed_as(schema));
-            filters.find(ancestor, &view, views.len() as u32, &Scope::new(&self.world, 0), &mut self.found);
+            filters.find(ancestor, &view, views.len() as u16, &Scope::new(&self.world, 0), found);
             views.push(view);
         }
-        self.deliver(&views, since, sink);
+        self.deliver(found, &views, since, sink);
     }
 
     /// Every filter is checked before any statement acts, as in Esper.
-    fn deliver(&mut self, views: &[Row], since: Option<u64>, sink: &mut dyn Sink) {
-        if let [only] = self.found[..] {
-            self.found.clear();
-            if self.accepts(&only, views, since, sink) {
-                self.notify(&[only], views, sink);
-            }
-            return;
+    fn deliver(&mut self, listeners: &mut Vec<Candidate>, views: &[Row], since: Option<u64>, sink: &mut dyn Sink) {
+        if since.is_some() || listeners.iter().any(|listener| listener.has_residual) {
+            listeners.retain(|listener| self.accepts(listener, views, since, sink));
         }
-        let mut listeners = std::mem::replace(&mut self.found, self.spare_found.pop().unwrap_or_default());
-        listeners.retain(|listener| self.accepts(listener, views, since, sink));
-        if listeners.len() > 1 {
-            listeners.sort_unstable_by_key(|listener| self.turn_order(listener.target, listener.serial));
+        let order = |listener: &Candidate| self.turn_order(&listener.target, listener.serial);
+        if listeners.len() > 1 && !listeners.is_sorted_by_key(order) {
+            listeners.sort_unstable_by_key(order);
         }
-        for of_instance in listeners.chunk_by(|one, other| is_same_instance(one.target, other.target)) {
+        for of_instance in listeners.chunk_by(|one, other| is_same_instance(&one.target, &other.target)) {
             if self.notify(of_instance, views, sink) {
                 break;
             }
         }
         listeners.clear();
-        self.spare_found.push(listeners);
     }
 
     #[inline(always)]
@@ -155,13 +159,13 @@ impl Engine {
         // The event that opens a partition does not also end it.
         let is_exempt =
             since.is_some_and(|since| listener.serial <= since || (target.port == END_PORT && statement.is_context()));
-        let accepts = !is_exempt && statement.accepts(target, event, &self.world);
+        let accepts = !is_exempt && (!listener.has_residual || statement.accepts(target, event, &self.world));
         self.report_fault(target.statement, sink);
         accepts
     }
 
     #[inline]
-    fn turn_order(&self, target: Target, serial: u64) -> impl Ord + use<> {
+    fn turn_order(&self, target: &Target, serial: u64) -> impl Ord + use<> {
         let statement = &self.statements[target.statement.0 as usize];
         (statement.rank, self.partition_serial(statement, target.partition), target.port, serial)
     }
@@ -182,15 +186,23 @@ impl Engine {
             partition = keyed;
         }
         let drops = statement.drops;
-        let by_port = listeners.chunk_by(|one, other| one.target.port == other.target.port);
+        let by_port = || listeners.chunk_by(|one, other| one.target.port == other.target.port);
         if statement.is_context() {
-            by_port.for_each(|listeners| self.context_hears(listeners, views, sink));
+            by_port().for_each(|listeners| self.context_hears(listeners, views, sink));
             return false;
         }
-        self.take_turn(id, partition, sink, |running| {
-            by_port.for_each(|listeners| running.hear(listeners, views));
-            running.settle();
-        });
+        self.take_turn(
+            id,
+            partition,
+            sink,
+            #[inline(always)]
+            |running| {
+                for listeners in by_port() {
+                    running.hear(listeners, views);
+                }
+                running.settle();
+            },
+        );
         drops
     }
 
@@ -235,13 +247,13 @@ impl Engine {
             self.world.now = self.world.now.max(instant);
             self.services.timers.take_due(instant, &mut due);
             if due.len() > 1 {
-                due.sort_unstable_by_key(|timer| self.turn_order(timer.target, timer.serial));
+                due.sort_unstable_by_key(|timer| self.turn_order(&timer.target, timer.serial));
             }
             if rounds > self.services.agenda.most_laps {
                 self.stop_runaway(due[0].target.statement, sink);
                 rounds = 0;
             }
-            for timers in due.chunk_by(|one, other| is_same_instance(one.target, other.target)) {
+            for timers in due.chunk_by(|one, other| is_same_instance(&one.target, &other.target)) {
                 let Target { statement: id, partition, .. } = timers[0].target;
                 if self.statements[id.0 as usize].is_context() {
                     timers.iter().for_each(|timer| self.context_wakes(timer, sink));
@@ -257,7 +269,7 @@ impl Engine {
 }
 
 #[inline(always)]
-fn is_same_instance(one: Target, other: Target) -> bool {
+fn is_same_instance(one: &Target, other: &Target) -> bool {
     one.statement == other.statement && one.partition == other.partition
 }
 

@@ -6,7 +6,9 @@ use ensue_model::function::{Body, Lambdas};
 use ensue_model::plan::{Expr, ExprKind, Period, SortKey};
 use ensue_model::{Row, Type, Value};
 
-use super::{Code, Compiled, Condition, Frame, KeyBuffer, KeyCode, Path, PeriodCode, RowCode, SortCode, ValueCode};
+use super::{
+    Code, Compiled, Condition, Frame, KeyBuffer, KeyCode, Path, PeriodCode, Root, RowCode, SortCode, ValueCode,
+};
 use crate::Services;
 use crate::filter::FilterIndex;
 use crate::subquery::Subquery;
@@ -31,8 +33,6 @@ pub(crate) struct Compiler<'a> {
     pub first_port: usize,
     /// The ports and distances that `prior` is used with.
     pub priors: Vec<(usize, usize)>,
-    /// The furthest that a row pattern's conditions look back.
-    pub preceding: usize,
     /// The variables whose changes the statement must hear of.
     pub variables_watched: Vec<usize>,
     pub stores_searched: Vec<usize>,
@@ -54,7 +54,6 @@ impl<'a> Compiler<'a> {
             subqueries,
             first_port: 0,
             priors,
-            preceding: 0,
             variables_watched,
             stores_searched,
             uses_clock: false,
@@ -163,11 +162,6 @@ impl<'a> Compiler<'a> {
                 let fields = self.values(fields)?;
                 ValueCode::new(move |frame| Row::new(schema, fields.iter().map(|field| field.eval(frame))).into())
             }
-            ExprKind::Within { row, body } if let ExprKind::Preceding(distance) = row.kind => {
-                self.preceding = self.preceding.max(distance);
-                let body = self.value(body)?;
-                ValueCode::new(move |frame| frame.preceding(distance).map(|row| body.eval(&frame.push(row))).into())
-            }
             ExprKind::Within { row, body } => {
                 let (row, body) = (self.value(row)?, self.value(body)?);
                 ValueCode::new(move |frame| within(&row.borrow(frame), &body, frame))
@@ -209,9 +203,14 @@ impl<'a> Compiler<'a> {
 impl Path {
     pub fn of(expr: &Expr) -> Option<Self> {
         match expr.kind {
-            ExprKind::Field { frame, slot } => Some(Self { frame, slot, members: Default::default() }),
+            ExprKind::Field { frame, slot } => {
+                Some(Self { root: Root::Frame(frame), slot, members: Default::default() })
+            }
             ExprKind::Member(ref row, slot) => match row.kind {
-                ExprKind::Row { frame } => Some(Self { frame, slot, members: Default::default() }),
+                ExprKind::Row { frame } => Some(Self { root: Root::Frame(frame), slot, members: Default::default() }),
+                ExprKind::Preceding(distance) => {
+                    Some(Self { root: Root::Preceding(distance), slot, members: Default::default() })
+                }
                 _ => Self::of(row).map(|mut path| {
                     path.members.push(slot);
                     path
@@ -222,7 +221,7 @@ impl Path {
     }
 
     pub(super) fn slot_of_innermost(&self) -> Option<usize> {
-        (self.frame == 0 && self.members.is_empty()).then_some(self.slot)
+        (self.root == Root::Frame(0) && self.members.is_empty()).then_some(self.slot)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ensue_model::{Row, Time, Value};
 
 use crate::aggregate::Accumulator;
-use crate::source::SourceState;
+use crate::source::{SourceState, Sources};
 use crate::world::World;
 
 /// The surroundings of one instance of a statement.
@@ -13,8 +13,8 @@ use crate::world::World;
 pub(crate) struct Scope<'a> {
     pub world: &'a World,
     pub partition: u32,
-    /// By port. Empty while a source is being changed.
-    pub sources: &'a [SourceState],
+    /// Absent while a source is being changed.
+    pub sources: Option<&'a Sources>,
     /// The earlier events of a row pattern's partition, newest last.
     pub preceding: Option<&'a VecDeque<Row>>,
 }
@@ -44,7 +44,12 @@ pub(crate) struct GroupView<'a> {
 impl<'a> Scope<'a> {
     #[inline(always)]
     pub fn new(world: &'a World, partition: u32) -> Self {
-        Self { world, partition, sources: &[], preceding: None }
+        Self { world, partition, sources: None, preceding: None }
+    }
+
+    #[inline]
+    pub fn source(&self, port: usize) -> Option<&'a SourceState> {
+        self.sources?.get(port)
     }
 
     /// The stack with no frames on it.

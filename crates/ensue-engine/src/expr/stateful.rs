@@ -49,10 +49,7 @@ impl Compiler<'_> {
                 ValueCode::Int(Box::new(move |frame| Some(i64::from(*frame.group?.rolled_up.get(part)?))))
             }
             ExprKind::Neighbour { source, of, which } => self.neighbour(self.first_port + source, of, which)?,
-            &ExprKind::Preceding(distance) => {
-                self.preceding = self.preceding.max(distance);
-                ValueCode::new(move |frame| frame.preceding(distance).cloned().into())
-            }
+            &ExprKind::Preceding(distance) => ValueCode::new(move |frame| frame.preceding(distance).cloned().into()),
             &ExprKind::Subquery { index, form } => {
                 let subquery =
                     self.subqueries.get(index).ok_or_else(|| Unsupported("a subquery inside a subquery".into()))?;
@@ -118,7 +115,7 @@ impl Compiler<'_> {
                 self.priors.push((port, distance));
                 return Ok(ValueCode::new(move |frame| {
                     let of = of.borrow(frame);
-                    of.as_row().and_then(|of| frame.scope.sources.get(port)?.prior(of, distance)).cloned().into()
+                    of.as_row().and_then(|of| frame.scope.source(port)?.prior(of, distance)).cloned().into()
                 }));
             }
             Neighbour::Previous(distance) | Neighbour::FromTail(distance) => {
@@ -131,7 +128,7 @@ impl Compiler<'_> {
         };
         Ok(ValueCode::new(move |frame| {
             // A row that has left the window has no neighbours in it.
-            let window = frame.scope.sources.get(port).and_then(|source| source.window()).filter(|_| frame.inserting);
+            let window = frame.scope.source(port).and_then(|source| source.window()).filter(|_| frame.inserting);
             let of = of.borrow(frame);
             window.and_then(|window| Some(window.neighbour(of.as_row()?, pick(frame)?, frame.scope))).into()
         }))

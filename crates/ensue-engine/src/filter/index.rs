@@ -40,11 +40,17 @@ pub(crate) struct Candidate {
     pub serial: u64,
     entry: u32,
     /// The place in the event's lineage of the stream that is listened to.
-    pub generation: u32,
+    pub generation: u16,
+    /// Whether its filter has a condition that the index did not answer.
+    pub has_residual: bool,
 }
 
 /// Keeps a shape from being [swept](FilterIndex::sweep) away.
-pub(crate) struct ShapeHandle(u32, #[expect(dead_code, reason = "only its count matters")] Arc<()>);
+pub(crate) struct ShapeHandle {
+    shape: u32,
+    _user: Arc<()>,
+    pub has_residual: bool,
+}
 
 /// The properties that a shape tests by equality and by range.
 pub(crate) struct Subjects {
@@ -93,14 +99,14 @@ pub(super) struct Entry {
     pub previous: u32,
     target: Target,
     serial: NonZeroU64,
-    hash: u64,
+    /// Of its key; see [`spread`].
+    hash: u32,
+    has_residual: bool,
     /// `NONE` for a listener that no event can reach.
     shape: u32,
     space: u32,
     /// The same listener under another key.
     alternative: u32,
-    /// The shape that alternatives go in.
-    own_shape: u32,
 }
 
 impl FilterIndex {
@@ -145,7 +151,7 @@ impl FilterIndex {
             shapes.push(shape as u32);
             shape as u32
         });
-        ShapeHandle(shape, self.shapes[shape as usize].users.clone())
+        ShapeHandle { shape, _user: self.shapes[shape as usize].users.clone(), has_residual: true }
     }
 
     /// Drops the shapes that no compiled filter has any more.
@@ -169,19 +175,19 @@ impl FilterIndex {
             self.added_so_far += 1;
             self.added_so_far
         });
-        ListenerId(self.insert(shape.0, place, target, NonZeroU64::new(serial).unwrap_or(NonZeroU64::MIN), NONE))
+        ListenerId(self.insert(shape, place, target, NonZeroU64::new(serial).unwrap_or(NonZeroU64::MIN), NONE))
     }
 
-    pub(super) fn add_alternative(&mut self, listener: ListenerId, key: &[Value], region: Region) {
-        let Entry { own_shape, target, serial, alternative, .. } = self.entries[listener.0 as usize];
+    pub(super) fn add_alternative(&mut self, listener: ListenerId, shape: &ShapeHandle, key: &[Value], region: Region) {
+        let Entry { target, serial, alternative, .. } = self.entries[listener.0 as usize];
         self.entries[listener.0 as usize].alternative =
-            self.insert(own_shape, Some((key, region)), target, serial, alternative);
+            self.insert(shape, Some((key, region)), target, serial, alternative);
     }
 
     #[inline]
     fn insert(
         &mut self,
-        own_shape: u32,
+        handle: &ShapeHandle,
         place: Option<(&[Value], Region)>,
         target: Target,
         serial: NonZeroU64,
@@ -198,16 +204,20 @@ impl FilterIndex {
             shape: NONE,
             space: NONE,
             alternative,
-            own_shape,
+            has_residual: handle.has_residual,
         };
         let Some((key, region)) = place else { return self.entries.insert(entry) as u32 };
 
-        let Shape { buckets, unkeyed, hasher, .. } = &mut self.shapes[own_shape as usize];
-        (entry.region, entry.shape, entry.hash) = (region, own_shape, hasher.hash(key));
+        let Shape { buckets, unkeyed, hasher, .. } = &mut self.shapes[handle.shape as usize];
+        (entry.region, entry.shape, entry.hash) = (region, handle.shape, hasher.hash(key) as u32);
         let bucket = if key.is_empty() {
             unkeyed
         } else {
-            let found = buckets.entry(entry.hash, |(known, _)| known.is(key), |(known, _)| hasher.hash(known));
+            let found = buckets.entry(
+                spread(entry.hash),
+                |(known, _)| known.is(key),
+                |(known, _)| spread(hasher.hash(known) as u32),
+            );
             &mut found.or_insert_with(|| (Key::new(key), Bucket::EMPTY)).into_mut().1
         };
         let id = self.entries.insert(entry) as u32;
@@ -251,7 +261,7 @@ impl FilterIndex {
 
     /// Appends the stream's listeners that the event may concern, in no particular order.
     #[inline(always)]
-    pub fn find(&mut self, stream: StreamId, event: &Row, generation: u32, scope: &Scope, found: &mut Vec<Candidate>) {
+    pub fn find(&mut self, stream: StreamId, event: &Row, generation: u16, scope: &Scope, found: &mut Vec<Candidate>) {
         let frame = scope.on(event);
         for &shape in &self.streams[stream.0 as usize].shapes {
             let shape = &mut self.shapes[shape as usize];
@@ -260,7 +270,7 @@ impl FilterIndex {
             } else {
                 let mut buffer = KeyBuffer::new();
                 let key = shape.key.eval(&frame, &mut buffer);
-                match shape.buckets.find_mut(shape.hasher.hash(key), |(known, _)| known.is(key)) {
+                match shape.buckets.find_mut(spread(shape.hasher.hash(key) as u32), |(known, _)| known.is(key)) {
                     Some((_, bucket)) => bucket,
                     None => continue,
                 }
@@ -270,7 +280,13 @@ impl FilterIndex {
                 *coordinate = axis.eval(&frame).unwrap_or(f64::NAN);
             }
             let mut hit = |id: u32, entry: &Entry| {
-                found.push(Candidate { target: entry.target, serial: entry.serial.get(), entry: id, generation })
+                found.push(Candidate {
+                    target: entry.target,
+                    serial: entry.serial.get(),
+                    entry: id,
+                    generation,
+                    has_residual: entry.has_residual,
+                })
             };
             match *bucket {
                 Bucket::Space(space) => self.spaces[space as usize].find(point, &self.entries, &mut hit),
@@ -290,16 +306,22 @@ impl Bucket {
 
 impl Shape {
     #[inline]
-    fn replace(&mut self, hash: u64, old: Bucket, new: Bucket) {
+    fn replace(&mut self, hash: u32, old: Bucket, new: Bucket) {
         if self.key.is_empty() {
             self.unkeyed = new;
-        } else if let Ok(mut found) = self.buckets.find_entry(hash, |(_, bucket)| *bucket == old) {
+        } else if let Ok(mut found) = self.buckets.find_entry(spread(hash), |(_, bucket)| *bucket == old) {
             found.get_mut().1 = new;
             if new == Bucket::EMPTY {
                 found.remove();
             }
         }
     }
+}
+
+/// Entries keep half a hash. The table takes a place from the low bits of a whole one and a tag from the high bits.
+#[inline(always)]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 #[cold]

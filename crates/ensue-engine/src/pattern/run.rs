@@ -42,6 +42,7 @@ impl<'a> Run<'a> {
     /// An event has passed the filters of these listeners. `views` has the event for each generation.
     #[inline]
     pub fn hear_all(&mut self, listeners: &[Candidate], views: &[Row]) {
+        listeners.iter().for_each(|listener| self.state.prefetch_around(listener.target.node));
         let level = |run: &Self, listener: &Candidate| run.code.consume_level(run.state, listener.target.node);
         let highest = self.code.consumes.then(|| listeners.iter().filter_map(|listener| level(self, listener)).max());
         for listener in listeners {

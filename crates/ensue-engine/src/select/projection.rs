@@ -318,21 +318,28 @@ fn frame_on<'a>(row: Option<&'a Row>, inserting: bool, base: &'a Frame<'a>) -> F
 /// The groups that a step has touched.
 enum SeenGroups {
     Few(SmallVec<[GroupId; FEW]>),
-    Many(HashSet<GroupId>),
+    /// With a small table of the latest in front, since a large step mostly touches the same groups again and again.
+    Many(Box<[Option<GroupId>; 1024]>, HashSet<GroupId>),
 }
 
 impl SeenGroups {
     fn new(rows: usize, levels: u32) -> Self {
-        if rows * levels as usize > FEW { Self::Many(HashSet::default()) } else { Self::Few(SmallVec::new()) }
+        if rows * levels as usize > 8 * FEW {
+            Self::Many(Box::new([None; _]), HashSet::default())
+        } else {
+            Self::Few(SmallVec::new())
+        }
     }
 
     #[inline(always)]
     fn is_new(&mut self, group: GroupId) -> bool {
         match self {
-            Self::Many(seen) => !seen.contains(&group) && seen.insert(group),
+            Self::Many(latest, seen) => {
+                latest[group.number() % latest.len()].replace(group) != Some(group) && seen.insert(group)
+            }
             Self::Few(seen) => {
                 let is_new = !seen.contains(&group);
-                seen.push(group);
+                seen.extend(is_new.then_some(group));
                 is_new
             }
         }

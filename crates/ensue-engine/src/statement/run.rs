@@ -67,6 +67,7 @@ impl<'t> Running<'_, 't> {
                 step.inserted = rows;
             }
         }
+        step.unshare();
         match port.checked_sub(self.code.subqueries.len()) {
             _ if !step.any() => {}
             None => self.deliver(port, &step.inserted, &step.removed),
@@ -100,11 +101,17 @@ impl<'t> Running<'_, 't> {
         let (inputs, turn) = (self.instance.inputs(self.code), &*self.turn);
         match filter.contained(|rows| rows.rows(&inputs.scope(turn.world, turn.partition).on(event))) {
             None => self.arrive(port, slice::from_ref(event), &[]),
-            // The same nested row may come again in another event.
-            Some(rows) => self.arrive(port, &rows.iter().map(Row::duplicate).collect::<Vec<_>>(), &[]),
+            Some(rows) => self.arrive_contained(port, &rows),
         }
     }
 
+    /// Copies them, since the same nested row may come again in another event.
+    #[inline(never)]
+    fn arrive_contained(&mut self, port: usize, rows: &[Row]) {
+        self.arrive(port, &rows.iter().map(Row::duplicate).collect::<Vec<_>>(), &[]);
+    }
+
+    #[inline(never)]
     fn hear_in_pattern(&mut self, port: usize, listeners: &[Candidate], views: &[Row]) {
         self.step_pattern(port, |run| run.hear_all(listeners, views));
     }
@@ -201,7 +208,7 @@ impl<'t> Running<'_, 't> {
     #[inline]
     fn pass_on(&mut self, port: usize, inserted: Option<&[Row]>, step: Box<Changes>) {
         if inserted.is_some() || step.any() {
-            self.deliver(port, inserted.unwrap_or(&step.inserted), &step.removed);
+            self.deliver(port, inserted.unwrap_or(step.shared.as_deref().unwrap_or(&step.inserted)), &step.removed);
         }
         self.turn.services.pool.give_back(step);
     }
@@ -216,7 +223,10 @@ impl<'t> Running<'_, 't> {
                 inserted.iter().for_each(|trigger| action.act(trigger, self.instance.inputs(self.code), self.turn))
             }
             BodyCode::Store(store, _) => self.turn.update_window(*store, inserted, &[]),
-            _ => self.selecting(|select| select.receive(source, inserted, removed)),
+            _ => self.selecting(
+                #[inline(always)]
+                |select| select.receive(source, inserted, removed),
+            ),
         }
     }
 

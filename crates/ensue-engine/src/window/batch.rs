@@ -25,14 +25,14 @@ use crate::snapshot::{Loaded, Persist, Reader, Writer, saved_fields};
 /// The batch being gathered, each row with a `T`, and the one last released.
 pub(super) struct Batches<T = ()> {
     pub gathering: RowQueue<T>,
-    released: Vec<Row>,
+    released: Arc<Vec<Row>>,
     /// How far each released row is from the newest, for `prev`.
     distances: OnceCell<HashMap<usize, usize>>,
 }
 
 impl<T> Default for Batches<T> {
     fn default() -> Self {
-        Self { gathering: RowQueue::default(), released: Vec::new(), distances: OnceCell::new() }
+        Self { gathering: RowQueue::default(), released: Arc::default(), distances: OnceCell::new() }
     }
 }
 
@@ -40,9 +40,11 @@ impl<T> Batches<T> {
     /// Whether any row was inserted or removed.
     pub fn release(&mut self, out: &mut Changes) -> bool {
         let any = !self.gathering.is_empty() || !self.released.is_empty();
-        out.removed.append(&mut self.released);
-        self.released.extend(self.gathering.drain());
-        out.inserted.extend_from_slice(&self.released);
+        out.unshare();
+        let released = Arc::make_mut(&mut self.released);
+        out.removed.append(released);
+        released.extend(self.gathering.drain());
+        out.insert_batch(&self.released);
         self.distances.take();
         any
     }
@@ -56,11 +58,11 @@ impl<T> Batches<T> {
 impl<T: Persist> Persist for Batches<T> {
     fn save(&self, to: &mut Writer) {
         to.put(&self.gathering);
-        to.put(&self.released);
+        to.put(&*self.released);
     }
 
     fn load(from: &mut Reader) -> Loaded<Self> {
-        Ok(Self { gathering: from.get()?, released: from.get()?, distances: OnceCell::new() })
+        Ok(Self { gathering: from.get()?, released: Arc::new(from.get()?), distances: OnceCell::new() })
     }
 }
 

@@ -57,7 +57,7 @@ impl Derived {
     }
 
     fn absorb(&mut self, scope: &Scope, out: &mut Changes) {
-        let Changes { inserted, removed, forced } = &mut self.step;
+        let Changes { inserted, removed, forced, .. } = &mut self.step;
         let changed = if self.code.is_size {
             inserted.len() != removed.len()
         } else {

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use automaton::Automaton;
-use ensue_model::plan::{AfterMatch, RowPattern};
+use ensue_model::plan::{AfterMatch, ExprKind, RowPattern};
 use ensue_model::{Row, Time, Value};
 use smallvec::SmallVec;
 
@@ -83,9 +83,17 @@ pub(crate) fn recognize(
         .variables
         .iter()
         .map(|variable| Ok((compiler.condition(variable.condition.as_ref())?, variable.repeats)));
+    let mut lookback = 0;
+    for condition in pattern.variables.iter().flat_map(|variable| &variable.condition) {
+        condition.walk(&mut |part, _| {
+            if let ExprKind::Preceding(distance) = part.kind {
+                lookback = lookback.max(distance);
+            }
+        });
+    }
     let rule = Arc::new(Rule {
         variables: variables.collect::<Compiled<_>>()?,
-        lookback: compiler.preceding,
+        lookback,
         partition: compiler.keys(&pattern.partition)?,
         automaton: Automaton::new(&pattern.term)?,
         blank: Row::nulls(pattern.bindings),
