@@ -26,7 +26,7 @@ enum Command {
     /// Run rules over files or a pipe, and print their rows
     Run(run::Run),
     /// Compile rules, and print every error and warning
-    Check(check::Arguments),
+    Check(check::Check),
     /// Run files of rules, timed events and expected rows
     Test(test::Test),
     /// Print the schema that a file's events have
@@ -40,10 +40,10 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(run) => run.run(),
+        Command::Check(check) => check.run(),
         Command::Test(test) => test.run(),
         Command::Schema(schema) => schema.run(),
         Command::Bench(bench) => bench.run(),
-        Command::Check(arguments) => return check::check(&arguments),
         Command::Drive(arguments) => return drive::drive(&arguments),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

@@ -178,6 +178,6 @@ impl std::fmt::Display for Tally {
             write!(f, "{}, ", counted(self.failures, "rule failure"))?;
         }
         write!(f, "{} out, {} pending", counted(self.rows, "row"), counted(self.timers, "timer"))?;
-        if self.timers > 0 { f.write_str(" (--until TIME runs the clock on)") } else { Ok(()) }
+        if self.timers > 0 { f.write_str(" (see --until)") } else { Ok(()) }
     }
 }

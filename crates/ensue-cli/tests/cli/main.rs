@@ -1,9 +1,11 @@
 //! The program, called as a user calls it.
 
+mod check;
 mod examples;
 mod options;
 mod order;
 mod pipes;
+mod readme;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -1,0 +1,29 @@
+use super::*;
+
+fn folder() -> Folder {
+    Folder::with(&[
+        ("types.epl", "create schema Trade(price double)"),
+        ("good.epl", "select price from Trade"),
+        ("column.epl", "select prise from Trade"),
+        ("stream.epl", "select price from Trad"),
+    ])
+}
+
+#[test]
+fn a_file_may_use_what_earlier_ones_declare() {
+    let outcome = folder().call("check types.epl good.epl");
+    assert_eq!((outcome.status, &*outcome.stdout, &*outcome.stderr), (0, "", ""));
+    folder().call("check good.epl types.epl").assert_refused(1, "good.epl:1");
+}
+
+#[test]
+fn the_errors_of_every_file_come_in_one_run() {
+    let outcome = folder().call("check types.epl column.epl stream.epl");
+    outcome.assert_refused(1, "column.epl:1:8");
+    outcome.assert_refused(1, "stream.epl:1:19");
+}
+
+#[test]
+fn a_missing_file_is_a_wrong_call() {
+    folder().call("check types.epl absent.epl").assert_refused(2, "cannot read absent.epl");
+}
