@@ -45,3 +45,7 @@ pub use ensue_model::{
 pub use error::{Diagnostics, Error};
 pub use event_type::EventType;
 pub use outlets::{Failure, Statement, StatementId, Subscription, Update};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct LibraryPage;
