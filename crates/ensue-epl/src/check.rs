@@ -13,6 +13,7 @@ mod errors;
 mod expr;
 mod growth;
 mod held;
+mod index;
 mod insert;
 mod join;
 mod names;
@@ -108,6 +109,8 @@ struct Statement {
     tables: Vec<Arc<Table>>,
     /// In `into table`, the declaration of the column being filled.
     filling: Option<ast::Call>,
+    /// The name after `into table`.
+    filled: Option<String>,
     depth: usize,
     nodes: usize,
 }
@@ -210,6 +213,9 @@ impl<'a> Checker<'a> {
             return Err(invalid(statement.span, "a query is a `select`, `insert`, `update` or `delete`"));
         }
         match &statement.body {
+            Select(select @ ast::Select { insert: Some(insert), .. }) if self.is_query => {
+                self.insert_selected(insert, select)
+            }
             Select(select) => self.select(select),
             Schema(schema) => self.create_schema(schema),
             Variant { name, members } => self.create_variant(name, members),

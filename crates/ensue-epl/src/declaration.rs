@@ -38,6 +38,8 @@ pub enum Object {
     Window {
         name: plan::Name,
         schema: Schema,
+        /// Whether it has the hint `enable_window_subquery_indexshare`.
+        shares_indexes: bool,
     },
     Table(Arc<Table>),
     /// `value` is what a use of it compiles to.
@@ -48,7 +50,23 @@ pub enum Object {
     },
     Context(Arc<Context>),
     Definition(Arc<ast::Definition>),
-    Index,
+    Index(Index),
+}
+
+#[derive(Clone, Debug)]
+pub struct Index {
+    pub name: String,
+    pub store: plan::Name,
+    pub unique: bool,
+    pub keys: Vec<IndexKey>,
+}
+
+/// A slot, or for a quadtree its expressions as written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum IndexKey {
+    Hashed(usize),
+    Sorted(usize),
+    Spatial(Vec<String>),
 }
 
 #[derive(Debug)]
@@ -75,6 +93,8 @@ pub struct Level {
     /// The streams that it divides, one of which each statement in it must read.
     pub streams: Vec<Schema>,
     pub keys: Vec<Key>,
+    /// Whether it is keyed or hashed.
+    pub is_keyed: bool,
 }
 
 /// What is the same for all of a stream's events in one partition.
@@ -108,7 +128,7 @@ impl Object {
             Self::Variable { .. } => Namespace::Variable,
             Self::Context(_) => Namespace::Context,
             Self::Definition(_) => Namespace::Definition,
-            Self::Index => Namespace::Index,
+            Self::Index(_) => Namespace::Index,
         }
     }
 
@@ -120,7 +140,7 @@ impl Object {
             Self::Variable { .. } => "a variable",
             Self::Context(_) => "a context",
             Self::Definition(_) => "an expression",
-            Self::Index => "an index",
+            Self::Index(_) => "an index",
         }
     }
 

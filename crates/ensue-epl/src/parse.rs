@@ -13,7 +13,7 @@ mod statement;
 
 use ensue_model::{Diagnostic, Span};
 
-use crate::ast::{Module, Name};
+use crate::ast::{Expr, Module, Name};
 use crate::lexer::{self, Kind, Token};
 
 /// How deep brackets, prefix operators and subqueries may nest.
@@ -28,6 +28,12 @@ type Parsed<T> = Result<T, Box<Diagnostic>>;
 pub fn module(text: &str) -> (Module, Vec<Diagnostic>) {
     let mut parser = Parser { tokens: lexer::tokens(text), ..Parser::default() };
     (parser.module(), parser.errors)
+}
+
+/// A text that is one expression and nothing more.
+pub fn expression(text: &str) -> Option<Expr> {
+    let mut parser = Parser { tokens: lexer::tokens(text), ..Parser::default() };
+    parser.expr().ok().filter(|_| parser.peek(0).kind == Kind::End)
 }
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use ensue_model::Value;
 use ensue_model::builtin::java_text;
 use ensue_model::plan::{Arithmetic, Comparison};
 
-use super::{Call, Expr, ExprKind, Name, Operator, Precedence, Select, Step, TypeName, lone_subquery};
+use super::{Call, Column, Expr, ExprKind, Name, Operator, Precedence, Select, Step, TypeName, lone_subquery};
 
 /// Esper puts these in parentheses whenever they are an operand.
 const AGGREGATES: &str = "avedev avg count countever first firstever last lastever leaving maxby maxbyever maxever \
@@ -141,6 +141,7 @@ fn structure(f: &mut Formatter<'_>, fields: &[(Name, Expr)]) -> Result {
 
 fn subquery(f: &mut Formatter<'_>, select: &Select) -> Result {
     match &select.columns[..] {
+        [Column { alias: Some(alias), .. }, ..] if !f.alternate() => alias.fmt(f),
         [column, ..] if !matches!(column.value.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) => {
             column.value.fmt(f)
         }

@@ -12,6 +12,7 @@ use super::errors::{Checked, all, bad_arguments, invalid, mistyped};
 use super::held::Holder;
 use super::path::Steps;
 use super::scope::{Aggregation, Scope};
+use super::window::require_typed;
 use crate::ast::{self, Call};
 
 pub const AGGREGATES: &str = "avedev avg count countever countminsketch countminsketchadd first firstever fmax fmaxever \
@@ -75,6 +76,12 @@ impl Checker<'_> {
             return Err(
                 invalid(call.span, format!("an aggregate function cannot be used in {}", scope.place)).help(help)
             );
+        }
+        if written.local_keys.is_some() && scope.rollup.is_some() {
+            return Err(invalid(call.span, "`group_by:` cannot be used under a rollup"));
+        }
+        if written.filter.is_some() && scope.types_are_values {
+            return Err(invalid(call.span, "`filter:` belongs in `into table`, not in the table's declaration"));
         }
         match name {
             "first" | "last" | "window" => self.linear(name, &written, steps, scope),
@@ -161,7 +168,7 @@ impl Checker<'_> {
                 let [value, back] = written.values[..] else {
                     return Err(written.misuse("a value and how many arrivals back"));
                 };
-                let value = self.event_or_value(value, scope)?;
+                let value = require_typed(self.event_or_value(value, scope)?, value)?;
                 Ok((Function::Nth(self.constant_count(back, "`nth`")?), vec![value.clone()], value.ty))
             }
             "percentile" => {
@@ -198,8 +205,8 @@ impl Checker<'_> {
     ) -> Checked<(Function, Expr, Type)> {
         let same = |function, value: Expr| (function, value.clone(), value.ty);
         Ok(match name {
-            "firstever" => same(Function::FirstEver, self.event_or_value(value, scope)?),
-            "lastever" => same(Function::LastEver, self.event_or_value(value, scope)?),
+            "firstever" => same(Function::FirstEver, require_typed(self.event_or_value(value, scope)?, value)?),
+            "lastever" => same(Function::LastEver, require_typed(self.event_or_value(value, scope)?, value)?),
             "median" => same(Function::Quantile(0.5), self.double(value, scope)?),
             "stddev" => same(Function::StandardDeviation, self.double(value, scope)?),
             "avedev" => same(Function::MeanDeviation, self.double(value, scope)?),

@@ -2,7 +2,7 @@
 
 use ensue_model::Span;
 
-use super::errors::{Checked, bad_arguments, duplicate, error, invalid, unknown, unsupported};
+use super::errors::{Checked, bad_arguments, error, invalid, unknown, unsupported};
 use crate::ast::{Annotation, ExprKind, Name};
 use crate::declaration::Visibility;
 
@@ -70,9 +70,10 @@ impl Settings {
                 Some(earlier) if earlier != to => Err(invalid(name.span, "a statement has only one visibility")),
                 _ => Ok(()),
             };
-            match found.ok_or_else(|| unknown("unknown-annotation", "annotation", name, known))? {
-                "Name" if settings.name.is_some() => return Err(duplicate("an annotation", name)),
-                "Name" => settings.name = Some(text(annotation)?.0.trim().to_owned()),
+            let found = found.ok_or_else(|| unknown("unknown-annotation", "annotation", name, known))?;
+            check_attributes(annotation, found)?;
+            match found {
+                "Name" => settings.name = settings.name.take().or(Some(text(annotation)?.0.trim().to_owned())),
                 "Priority" => settings.priority = Some(priority(annotation)?),
                 "Drop" => settings.drops = true,
                 "JsonSchema" if annotation.attribute("className").is_some() => {
@@ -114,8 +115,8 @@ impl Settings {
             character == ',' && depth == 0
         };
         for hint in hints.split(is_separator).map(str::trim).filter(|hint| !hint.is_empty()) {
-            let (name, value) =
-                hint.split_once(['=', '(']).map_or((hint, ""), |(name, value)| (name.trim(), value.trim()));
+            let parts = hint.strip_suffix(')').and_then(|call| call.split_once('(')).or(hint.split_once('='));
+            let (name, value) = parts.map_or((hint, ""), |(name, value)| (name.trim(), value.trim()));
             let Some(&(name, takes_value)) = HINTS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
                 let unknown = error("unknown-hint", span, format!("there is no hint named `{name}`"));
                 return Err(unknown.suggest(name, HINTS.iter().map(|(known, _)| *known)));
@@ -131,9 +132,32 @@ impl Settings {
         Ok(())
     }
 
-    pub fn hint(&self, name: &str) -> Option<&Name> {
-        self.hints.iter().find(|(given, _)| *given == name).map(|(_, value)| value)
+    pub fn hint(&self, name: &'static str) -> Option<&Name> {
+        self.hints(name).next()
     }
+
+    pub fn hints(&self, name: &'static str) -> impl Iterator<Item = &Name> {
+        self.hints.iter().filter(move |(given, _)| *given == name).map(|(_, value)| value)
+    }
+}
+
+fn check_attributes(annotation: &Annotation, name: &str) -> Checked<()> {
+    let allowed: &[&str] = match name {
+        "Name" | "Description" | "Priority" | "Audit" | "EventRepresentation" => &["value"],
+        "Hint" => &["value", "applies", "model"],
+        "Tag" => &["name", "value"],
+        "JsonSchema" => &["dynamic", "className"],
+        _ => &[],
+    };
+    let mut unused = allowed.to_vec();
+    for (attribute, value) in &annotation.attributes {
+        let at = unused.iter().position(|known| known == attribute);
+        let fault = if allowed.contains(&attribute.as_str()) { "only one" } else { "no" };
+        unused.swap_remove(
+            at.ok_or_else(|| bad_arguments(value.span, format!("`@{name}` takes {fault} `{attribute}`")))?,
+        );
+    }
+    Ok(())
 }
 
 fn text(annotation: &Annotation) -> Checked<(&str, Span)> {

@@ -10,6 +10,7 @@ use ensue_model::{Span, Type, Value};
 use super::aggregate::AGGREGATES;
 use super::errors::{Checked, Errors, Placed, all, bad_arguments, duplicate, invalid, require_distinct, unknown};
 use super::expr::spans;
+use super::index::filter_index;
 use super::path::Steps;
 use super::scope::{Binding, Meaning, Scope};
 use super::subquery::as_list;
@@ -22,7 +23,7 @@ const FUNCTIONS: &str = "coalesce current_timestamp event_identity_equals exists
     prevwindow prior typeof";
 
 /// The methods that take a subquery as the list of its results.
-const LIST_METHODS: &str = "aggregate allOf anyOf arrayOf average countOf distinctOf except firstOf groupBy intersect \
+pub const LIST_METHODS: &str = "aggregate allOf anyOf arrayOf average countOf distinctOf except firstOf groupBy intersect \
     lastOf leastFrequent max maxBy min minBy mostFrequent orderBy orderByDesc reverse selectFrom sequenceEqual \
     sumOf take takeLast takeWhile takeWhileLast toMap union where";
 
@@ -59,15 +60,16 @@ impl Checker<'_> {
             _ if call.name.is_among(FUNCTIONS) => {
                 Err(bad_arguments(call.span, format!("`{name}` cannot take these arguments")))
             }
+            ("point" | "rectangle", _) => {
+                self.check_filter_index(call, steps.first(), scope)?;
+                self.library_function(&name, call, scope)
+            }
             _ => self.library_function(&name, call, scope),
         }
     }
 
     fn library_function(&mut self, name: &str, call: &Call, scope: &Scope) -> Checked<Expr> {
-        // Esper needs to be told which spatial index to use; the engine chooses its own.
-        let names_index =
-            |argument: &&ast::Expr| matches!(&argument.kind, ast::ExprKind::Named(name, _) if name.is("filterindex"));
-        let written = call.arguments.iter().filter(|argument| !names_index(argument));
+        let written = call.arguments.iter().filter(|argument| filter_index(argument).is_none());
         let arguments = all(written.map(|argument| self.event_or_value(argument, scope)))?;
         if let Some((parameters, function)) = self.catalog.functions.get(name) {
             let arguments = host_arguments(call, arguments, parameters)?;
@@ -111,17 +113,19 @@ impl Checker<'_> {
         Ok((plan::Body::Declaration, None))
     }
 
+    /// The statement's own expression of that name, or else a created one.
+    pub(super) fn definition(&mut self, name: &Name) -> Checked<Option<Arc<Definition>>> {
+        if let Some(own) = self.statement.definitions.get(&name.text) {
+            return Ok(Some(own.clone()));
+        }
+        let found = self.find(Namespace::Definition, name)?;
+        Ok(found
+            .and_then(|found| if let Object::Definition(found) = &found.object { Some(found.clone()) } else { None }))
+    }
+
     /// Whether the name is of a declared expression that is not an alias.
     pub(super) fn names_function(&mut self, name: &Name) -> bool {
-        let declared = self.find(Namespace::Definition, name).ok().flatten();
-        let declared = declared
-            .as_ref()
-            .and_then(|found| if let Object::Definition(found) = &found.object { Some(found) } else { None });
-        self.statement
-            .definitions
-            .get(&name.text)
-            .or(declared)
-            .is_some_and(|definition| !definition.alias && definition.parameters.is_empty())
+        self.definition(name).ok().flatten().is_some_and(|found| !found.alias && found.parameters.is_empty())
     }
 
     /// Writes out the declared expression of that name, if there is one.
@@ -136,14 +140,9 @@ impl Checker<'_> {
         }
         let Some(declaration) = self.find(Namespace::Definition, name)? else { return Ok(None) };
         let Object::Definition(definition) = &declaration.object else { return Ok(None) };
-        let mut value = self.write_out(definition, name.span, arguments, scope);
-        if let Err(errors) = &mut value
-            && declaration.deployment != self.deployment
-        {
-            // Its spans are of another text.
-            errors.0.iter_mut().for_each(|error| error.span = name.span);
-        }
-        value.map(Some)
+        let is_foreign = declaration.deployment != self.deployment;
+        let value = self.write_out(definition, name.span, arguments, scope);
+        value.map(Some).map_err(|errors| if is_foreign { errors.moved_to(name.span) } else { errors })
     }
 
     fn write_out(
@@ -228,8 +227,10 @@ impl builtin::Arguments for Arguments<'_, '_> {
             return Err(Refusal::new("this must be a lambda, such as `x => x > 0`").at(at));
         };
         let scope = self.scope.with_slots(parameters.iter().map(|name| name.text.as_str()).zip(types.iter().copied()));
+        // The aliases that `order by` sees may be hidden.
+        let is_alias = |binding: &Binding| binding.is_argument() && self.scope.place == "`order by`";
         let hides = |name: &&Name| {
-            self.scope.bindings().any(|binding| binding.name.as_ref() == Some(&name.text) && !binding.is_argument())
+            self.scope.bindings().any(|binding| binding.name.as_ref() == Some(&name.text) && !is_alias(binding))
         };
         let checked = match parameters.iter().find(hides) {
             Some(name) => Err(duplicate("a stream or parameter", name)),

@@ -1,6 +1,6 @@
 //! The columns of a select list, and the row that they make.
 
-use ensue_model::plan::Expr;
+use ensue_model::plan::{self, Expr};
 use ensue_model::{Field, Schema, Span, Type, builtin};
 
 use super::Checker;
@@ -16,6 +16,8 @@ pub struct Selection {
     pub base: Option<(Expr, Span)>,
     pub columns: Vec<(Name, Expr)>,
     pub has_wildcard: bool,
+    /// Whether the base is `stream.*`.
+    pub names_base: bool,
 }
 
 impl Checker<'_> {
@@ -47,11 +49,17 @@ impl Checker<'_> {
                     format!("only an event can be transposed, but this is {}", value.ty),
                 ));
             }
-            let second = selection
-                .base
-                .replace((value, written.span))
-                .map(|_| invalid(written.span, "only one event can be selected whole"));
-            return second.map_or(Ok(()), |error| Err(error.help("give this one a name with `as`")));
+            // `*` may stand beside the `stream.*` that means the same.
+            let is_named = !matches!(written.kind, ExprKind::Wildcard);
+            let is_row = |event: &Expr| matches!(event.kind, plan::ExprKind::Row { frame: 0 });
+            if let Some((earlier, _)) = &selection.base
+                && !(is_row(earlier) && is_row(&value) && is_named != selection.names_base)
+            {
+                return Err(invalid(written.span, "only one event can be selected whole")
+                    .help("give this one a name with `as`"));
+            }
+            (selection.base, selection.names_base) = (Some((value, written.span)), is_named);
+            return Ok(());
         }
         let name = alias
             .clone()

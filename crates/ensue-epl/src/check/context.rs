@@ -99,6 +99,7 @@ impl Checker<'_> {
             self.statement.context = Some(Arc::new(context.clone()));
             let mut draft = Draft::new(index, level);
             let partitioning = self.partitioning(partitioning, &mut draft)?;
+            draft.level.is_keyed = matches!(partitioning, Partitioning::Keyed { .. });
             context.ends |= super::growth::ends(&partitioning);
             levels.push(ContextLevel {
                 properties: Schema::anonymous(draft.fields),
@@ -121,7 +122,6 @@ impl Checker<'_> {
                 self.hashed(sources, granularity, *preallocate, draft)
             }
             ast::Partitioning::Categories { categories, filter } => {
-                require_distinct("a category", categories.iter().map(|(_, label)| label))?;
                 let (filter, stream) = self.filter(filter, None, &draft.scope())?;
                 let scope = draft.scope().with_row(None, stream);
                 let categories = all(categories.iter().map(|(condition, label)| {
@@ -270,9 +270,9 @@ impl Checker<'_> {
                 Boundary::Pattern { pattern, slots, inclusive: *inclusive }
             }
             ast::Boundary::After(period) => Boundary::After(self.lasting_period(period, scope)?),
-            ast::Boundary::Schedule(crontabs) => Boundary::Schedule(all(crontabs
-                .iter()
-                .map(|crontab| self.crontab(&crontab.fields, crontab.span, scope)))?),
+            ast::Boundary::Schedule(crontabs) => {
+                Boundary::Schedule(all(crontabs.iter().map(|crontab| self.short_crontab(crontab, scope)))?)
+            }
         })
     }
 

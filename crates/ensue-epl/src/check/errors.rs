@@ -55,6 +55,12 @@ impl Errors {
         self
     }
 
+    /// For errors whose spans are of another text.
+    pub fn moved_to(mut self, span: Span) -> Self {
+        self.0.iter_mut().for_each(|error| error.span = span);
+        self
+    }
+
     pub fn suggest<'a>(self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         match nearest(written, known.into_iter().filter(|&name| name != written)) {
             Some(name) => self.help(format!("did you mean `{name}`?")),

@@ -68,7 +68,7 @@ impl Checker<'_> {
 
     pub(super) fn boolean(&mut self, expr: &ast::Expr, scope: &Scope) -> Checked<Expr> {
         let checked = self.typed(expr, scope, |ty| matches!(ty, Type::Bool | Type::Null), "a boolean")?;
-        Ok(builtin::widen(checked, Type::Bool))
+        Ok(builtin::as_condition(builtin::widen(checked, Type::Bool)))
     }
 
     pub(super) fn condition(&mut self, expr: Option<&ast::Expr>, scope: &Scope) -> Checked<Option<Expr>> {
@@ -77,6 +77,17 @@ impl Checker<'_> {
 
     pub(super) fn integer(&mut self, expr: &ast::Expr, scope: &Scope) -> Checked<Expr> {
         self.typed(expr, scope, Type::is_integer, "an integer")
+    }
+
+    /// Any number, without its fraction.
+    pub(super) fn truncated(&mut self, expr: &ast::Expr, scope: &Scope, wanted: &str) -> Checked<Expr> {
+        let number = self.typed(expr, scope, Type::is_number, wanted)?;
+        if number.ty.is_integer() { Ok(number) } else { builtin::cast(number, Type::Long, self.calendar).at(expr.span) }
+    }
+
+    /// An integer that is not a `long`.
+    pub(super) fn int(&mut self, expr: &ast::Expr, scope: &Scope) -> Checked<Expr> {
+        self.typed(expr, scope, |ty| ty.is_integer() && ty != Type::Long, "an int")
     }
 
     /// An integer that is above zero if it is constant.
@@ -252,13 +263,18 @@ impl Checker<'_> {
                 Ok(builtin::instance_of(value, types.concat()))
             }
             Written::NewArray { ty, items: Some(items), .. } => {
+                if let (Written::Array(items), true) = (&items.kind, ty.dimensions == 1 && is_primitive(&ty.name))
+                    && let Some(null) = items.iter().find(|item| matches!(item.kind, Written::Literal(Value::Null, _)))
+                {
+                    return Err(mistyped(null.span, format!("an array of `{}` cannot hold null", ty.name)));
+                }
                 let ty = self.type_named(ty)?;
                 self.array_of(ty, items, scope)
             }
             Written::NewArray { ty, sizes, .. } => {
                 let element =
                     self.type_named(&ast::TypeName { dimensions: ty.dimensions - sizes.len(), ..(**ty).clone() })?;
-                self.apply(sizes, span, scope, |sizes| builtin::new_array(element, sizes))
+                self.apply(sizes, span, scope, |sizes| builtin::new_array(element, is_primitive(&ty.name), sizes))
             }
             Written::NewObject(class, arguments) => {
                 self.apply(arguments, span, scope, |arguments| builtin::construct(&class.text, arguments, calendar))
@@ -291,6 +307,11 @@ impl Checker<'_> {
             .map_err(|why| mistyped(span, format!("the parameter's value does not fit: {why}")))?;
         Ok(Expr::constant(value, ty))
     }
+}
+
+/// In `new`, `Double` is the primitive too, but `Integer` and `java.lang.Double` are not.
+fn is_primitive(name: &Name) -> bool {
+    name.is_among("boolean byte short int long float double char")
 }
 
 fn binary(operator: Operator, left: Expr, right: Expr) -> builtin::Checked {

@@ -3,13 +3,14 @@
 use ensue_model::builtin;
 
 use ensue_model::plan::{self, Aggregate, AggregateFunction, Expr, ExprKind, Read, Side};
-use ensue_model::{Schema, Span, Type};
+use ensue_model::{Map, Row, Schema, Span, Type, Value};
 
 use super::Checker;
 use super::aggregate::Written;
 use super::errors::{Checked, Placed, all, bad_arguments, invalid, unsupported};
 use super::path::Steps;
-use super::scope::{Binding, Frame, Scope, integer, null};
+use super::scope::{self, Binding, Frame, Scope, integer, null};
+use super::window::require_typed;
 use crate::ast::{self, Call, Step};
 
 /// Where an aggregate's state is.
@@ -30,6 +31,8 @@ pub struct Held {
     pub schema: Schema,
     /// The types of its sort keys; none if it keeps events in order of arrival.
     pub keys: Vec<Type>,
+    /// The same keys with one of its events as frame 0, unless they need more than that.
+    pub key_values: Option<Vec<Expr>>,
 }
 
 impl Holder {
@@ -62,6 +65,22 @@ impl Held {
         self.holder.read(Read::Key(side, inclusive, Box::new(from)), self.key_type())
     }
 
+    /// A map from each sort key to the list of those of the events that have it.
+    fn by_key(&self, events: Expr, call: &Call) -> Checked<Expr> {
+        let Some(mut parts) = self.key_values.clone() else {
+            let message = format!("`{}` cannot be used in a join or a row pattern", call.name);
+            return Err(unsupported(call.span, message, "use `.groupBy(e => …)`"));
+        };
+        let key = if parts.len() == 1 { parts.remove(0) } else { Expr::new(ExprKind::List(parts), self.key_type()) };
+        let keys =
+            Expr::new(ExprKind::Each { rows: Box::new(events.clone()), body: Box::new(key) }, self.key_type().array());
+        Ok(scope::call("by key", Type::Map, vec![keys, events], |lists| {
+            let [keys, mut events] = [0, 1].map(|at| lists[at].as_list().unwrap_or_default());
+            let entry = |run: &[Value]| (run[0].clone(), events.split_off(..run.len()).map(<[_]>::to_vec).into());
+            keys.chunk_by(Value::eq).map(entry).collect::<Map>().into()
+        }))
+    }
+
     fn events_at(&self, key: Expr) -> Expr {
         self.holder.read(Read::EventsAt(Box::new(key)), Type::Event(self.schema).array())
     }
@@ -84,15 +103,18 @@ impl Checker<'_> {
                 }));
             }
         };
+        if !written.values.is_empty() && matches!(value.kind, ast::ExprKind::Wildcard) && scope.place == "a subquery" {
+            return Err(invalid(value.span, "`*` is ambiguous in a subquery").help("write `stream.*`"));
+        }
         let (source, schema) = self.source_of(&[value], call, scope)?;
         let (inner, rows) = self.argument_scope(written, scope)?;
-        if source.source.is_some_and(|source| !source.bounded) {
+        if self.is_unbounded(name, &source) {
             if name == "window" {
                 return Err(needs_window(call));
             }
             if index.is_none() && scope.sources.len() == 1 {
                 let function = if name == "first" { AggregateFunction::FirstEver } else { AggregateFunction::LastEver };
-                let value = self.event_or_value(value, &inner)?;
+                let value = require_typed(self.event_or_value(value, &inner)?, value)?;
                 return Ok(self
                     .keep(function, vec![value.clone()], written, rows, &inner)?
                     .read(Read::Value, value.ty));
@@ -103,6 +125,7 @@ impl Checker<'_> {
             holder: self.keep(AggregateFunction::Events, vec![event], written, rows, &inner)?,
             schema,
             keys: Vec::new(),
+            key_values: None,
         };
         let is_whole = matches!(value.kind, ast::ExprKind::Wildcard | ast::ExprKind::StreamWildcard(_));
         let counts = matches!(steps.first(), Some(Step::Call(method)) if method.name.is("countEvents"));
@@ -114,14 +137,20 @@ impl Checker<'_> {
         }
         let events = self.linear_read(&held, name, index, scope)?;
         if matches!(value.kind, ast::ExprKind::Wildcard) {
-            Ok(events)
-        } else {
-            self.value_from(events, value, &source, scope)
+            return Ok(events);
         }
+        let read = self.value_from(events, value, &source, scope)?;
+        require_typed(null(read.ty.element().unwrap_or(read.ty)), value).map(|_| read)
+    }
+
+    /// Whether no event leaves the source. A table may be asked to keep them all nonetheless.
+    fn is_unbounded(&self, function: &str, source: &Binding) -> bool {
+        let keeps_all = self.statement.filling.is_some() && matches!(function, "window" | "sorted");
+        source.source.is_some_and(|source| !source.bounded) && !keeps_all
     }
 
     fn linear_read(&mut self, held: &Held, name: &str, index: Option<&ast::Expr>, scope: &Scope) -> Checked<Expr> {
-        let index = index.map_or(Ok(integer(0)), |index| self.integer(index, scope))?;
+        let index = index.map_or(Ok(integer(0)), |index| self.int(index, scope))?;
         Ok(match name {
             "first" => held.event(Side::First, index),
             "last" => held.event(Side::Last, index),
@@ -138,7 +167,7 @@ impl Checker<'_> {
         let (keys, mut descending): (Vec<_>, Vec<_>) = written.values.iter().map(|key| ordered(key)).unzip();
         descending.iter_mut().for_each(|descending| *descending ^= name.starts_with("max"));
         let (source, schema) = self.source_of(&keys, call, scope)?;
-        let is_unbounded = source.source.is_some_and(|source| !source.bounded);
+        let is_unbounded = self.is_unbounded(name, &source);
         if name == "sorted" && is_unbounded {
             return Err(needs_window(call));
         }
@@ -146,11 +175,13 @@ impl Checker<'_> {
         let mut arguments = all(keys.iter().map(|key| self.expr(key, &inner)))?;
         let keys = arguments.iter().map(|key| key.ty).collect();
         arguments.insert(0, self.bound(&source, call.span, &inner)?);
+        let is_alone = rows.is_none() && matches!(arguments[0].kind, ExprKind::Row { frame: 0 });
+        let key_values = is_alone.then(|| arguments[1..].to_vec());
         let function = AggregateFunction::Sorted {
             descending,
             ever: (is_unbounded && scope.sources.len() == 1) || name.ends_with("ever"),
         };
-        let held = Held { holder: self.keep(function, arguments, written, rows, &inner)?, schema, keys };
+        let held = Held { holder: self.keep(function, arguments, written, rows, &inner)?, schema, keys, key_values };
         if name != "sorted" {
             return Ok(held.event(Side::First, integer(0)));
         }
@@ -168,9 +199,12 @@ impl Checker<'_> {
                 let events = self.linear_read(held, &name, call.arguments.get(1), scope)?;
                 let source = Binding::row(None, Frame::new(), held.schema);
                 match call.arguments.first() {
-                    Some(value) => {
-                        Some(self.value_from(events, value, &source, &scope.with_names([source.clone()]))?)
-                    }
+                    Some(value) => Some(self.value_from(
+                        events,
+                        value,
+                        &source,
+                        &scope.as_outer(scope.place).with_names([source.clone()]),
+                    )?),
                     None => Some(events),
                 }
             }
@@ -189,13 +223,9 @@ impl Checker<'_> {
             "minby" => ("first", "event"),
             "maxby" => ("last", "event"),
             "countkeys" => return Ok(Some(held.holder.read(Read::KeyCount, Type::Int))),
-            "eventsbetween" | "submap" | "navigablemapreference" => {
-                return Err(unsupported(
-                    call.span,
-                    format!("`{}` is not supported", call.name.text),
-                    "use `.where(e => …)`",
-                ));
-            }
+            "eventsbetween" => return self.events_between(held, call, scope).map(Some),
+            "submap" => return held.by_key(self.events_between(held, call, scope)?, call).map(Some),
+            "navigablemapreference" => return held.by_key(held.events(), call).map(Some),
             _ => match ["events", "event", "key"].into_iter().find_map(|part| Some((name.strip_suffix(part)?, part))) {
                 Some(split) => split,
                 None => return Ok(None),
@@ -219,6 +249,31 @@ impl Checker<'_> {
             "events" => Ok(Some(held.events_at(key))),
             _ => builtin::index(held.events_at(key), integer(0)).at(call.span).map(Some),
         }
+    }
+
+    /// `eventsBetween(from, is_included, to, is_included)`: the run from the first event within one bound to the last
+    /// within the other.
+    fn events_between(&mut self, held: &Held, call: &Call, scope: &Scope) -> Checked<Expr> {
+        let [from, has_from, to, has_to] = &call.arguments[..] else {
+            return Err(bad_arguments(
+                call.span,
+                format!("`{}` takes two keys, each followed by whether it is included", call.name),
+            ));
+        };
+        let mut edge = |side, bound: &ast::Expr, is_included| {
+            let bound = builtin::assign(self.expr(bound, scope)?, held.key_type()).at(bound.span)?;
+            let [with, without] =
+                [true, false].map(|inclusive| held.events_at(held.key(side, inclusive, bound.clone())));
+            builtin::case(vec![(self.boolean(is_included, scope)?, with)], Some(without)).at(call.span)
+        };
+        let lists = vec![held.events(), edge(Side::Last, from, has_from)?, edge(Side::First, to, has_to)?];
+        Ok(scope::call("eventsBetween", lists[0].ty, lists, |lists| {
+            let [events, first, last] = [0, 1, 2].map(|at| lists[at].as_list().unwrap_or_default());
+            let identity = |event: &Value| event.as_row().map(Row::identity);
+            let start = events.iter().position(|event| identity(event) == first.first().and_then(identity));
+            let end = events.iter().rposition(|event| identity(event) == last.last().and_then(identity));
+            start.zip(end).and_then(|(start, end)| events.get(start..=end)).unwrap_or_default().to_vec().into()
+        }))
     }
 
     fn sort_key(&mut self, held: &Held, call: &Call, scope: &Scope) -> Checked<Expr> {

@@ -22,15 +22,12 @@ impl Checker<'_> {
         let name = &written.into;
         rename(&mut selection, written)?;
         let (row, into) = match self.find(Namespace::Stream, name)? {
-            None if self.is_query => return self.store_named(name).and(Err(Errors::default())),
             None if self.broken.contains(name.text.as_str()) => return Err(Errors::default()),
             None => self.create_stream(name, selection)?,
             Some(found) => {
                 let (_, schema) = self.stream_named(name)?;
                 let into = found.object.store().map_or(Destination::Stream(schema), Destination::Store);
-                if self.is_query {
-                    self.store_named(name)?;
-                }
+
                 if let Object::Table(table) = &found.object
                     && let Some((column, _)) =
                         selection.columns.iter().find(|(column, _)| table.aggregate(&column.text).is_some())
@@ -114,6 +111,17 @@ fn fit(mut selection: Selection, schema: Schema, into: &Destination, destination
             && let Some((text, _)) = members(&event).into_iter().find(|(name, _)| schema.slot(name).is_none())
         {
             return Err(no_property(schema, &Name { text, span }));
+        }
+        let differs = |(name, value): &(String, Expr)| {
+            let declared = schema.slot(name).map(|slot| schema.fields[slot].ty);
+            declared.is_some_and(|ty| ty.is_number() && value.ty.is_number() && ty != value.ty)
+        };
+        if selection.names_base
+            && selection.has_wildcard
+            && let Some((name, value)) = members(&event).into_iter().find(differs)
+        {
+            return Err(mistyped(span, format!("`{name}` is {} here, but not in `{destination}`", value.ty))
+                .help("select the columns one by one, which widens them"));
         }
         let is_free =
             |name: &str| schema.slot(name).is_some() && selection.columns.iter().all(|(column, _)| column.text != name);

@@ -26,11 +26,23 @@ impl Checker<'_> {
             // A table never starts a join, so the one stream among tables needs no window.
             drivers.extend((0..sources.len()).find(|&index| keeps_nothing(index)));
         }
+        if let Some(table) = select.into_table.as_ref().filter(|_| !drivers.is_empty()) {
+            return Err(invalid(table.span, "`into table` needs a join in which every stream has a window"));
+        }
+        self.check_plan_hints()?;
         let is_with_itself = drivers.len() < 2 && shared_stream(sources).is_some();
         all(select.sources.iter().enumerate().map(|(index, written)| match &sources[index] {
             plan::Source { origin: Origin::Store { condition: Some(_), .. }, .. } if tables[index] => {
                 Err(invalid(written.span, "a table in a join cannot have a filter")
                     .help("put the condition in `where`"))
+            }
+            plan::Source { origin: Origin::Store { contained: Some(_), .. }, .. }
+                if !written.unidirectional && !self.is_query =>
+            {
+                Err(invalid(
+                    written.span,
+                    "the contained events of a named window can be joined only if `unidirectional`",
+                ))
             }
             source if written.unidirectional && (source.window.is_some() || tables[index]) => {
                 Err(invalid(written.span, "a `unidirectional` stream cannot have a window or be a table"))
@@ -51,7 +63,7 @@ impl Checker<'_> {
         Ok(Join { tuple, steps, drivers })
     }
 
-    fn is_table(&self, source: &plan::Source) -> bool {
+    pub(super) fn is_table(&self, source: &plan::Source) -> bool {
         matches!(&source.origin, Origin::Store { name, .. } if self.statement.tables.iter().any(|table| table.plan.name == *name))
     }
 

@@ -77,14 +77,23 @@ impl Checker<'_> {
         Ok((found, schema))
     }
 
+    /// A stream or named window, as the type of its events.
+    pub(super) fn event_type_named(&mut self, name: &Name) -> Checked<Schema> {
+        let (found, schema) = self.stream_named(name)?;
+        if matches!(found.object, Object::Table(_)) {
+            return Err(invalid(name.span, format!("`{name}` is a table, not an event type")));
+        }
+        Ok(schema)
+    }
+
     /// A named window or table that the statement changes or indexes.
     pub(super) fn store_named(&mut self, name: &Name) -> Checked<(Arc<Declaration>, plan::Name, Schema)> {
         let (found, schema) = self.stream_named(name)?;
         let message = || format!("`{}` is a stream, but this needs a named window or a table", name.text);
         let store = found.object.store().ok_or_else(|| invalid(name.span, message()))?;
         self.require_same_context(&found, name)?;
-        if matches!(found.object, Object::Window { .. }) && found.context.is_none() && self.statement.context.is_some()
-        {
+        let is_outside = found.context.is_none() && self.statement.context.is_some() && !self.is_query;
+        if is_outside && matches!(found.object, Object::Window { .. }) {
             return Err(invalid(
                 name.span,
                 "a statement in a context can act only on the named windows of that context",
@@ -149,9 +158,14 @@ impl Checker<'_> {
         };
         let deployed = self.catalog.declarations.named(namespace, &name.text).iter().find(clashes);
         // In an expression, a variable could not be told from a table or named window.
-        let rival = match namespace {
-            Namespace::Stream => self.local.named(Namespace::Variable, &name.text).first().filter(|_| is_partitioned),
-            Namespace::Variable => self.local.named(Namespace::Stream, &name.text).first(),
+        let visible = |namespace| {
+            let mut deployed = self.catalog.declarations.named(namespace, &name.text).iter();
+            self.local.named(namespace, &name.text).first().or(deployed.find(|other| self.can_see(other)))
+        };
+        let rival = match &declaration.object {
+            Object::Table(_) => visible(Namespace::Variable),
+            Object::Window { .. } => self.local.named(Namespace::Variable, &name.text).first(),
+            Object::Variable { .. } => visible(Namespace::Stream),
             _ => None,
         };
         if let Some(other) = self.local.named(namespace, &name.text).first().or(deployed).or(rival) {

@@ -30,6 +30,10 @@ impl Checker<'_> {
             self.statement.subqueries.truncate(subqueries);
             let read = self.statement.sources_read.split_off(read);
             sources.retain(|source| read.iter().any(|read| read.is_same_place(source)));
+            // An aggregate of a variable that repeats may also read those that do not.
+            if matches!(scope.aggregation, Aggregation::Variables) && sources.len() > 1 {
+                sources.retain(|source| source.schema().is_none());
+            }
         }
         match &sources[..] {
             [source] if let Some(schema) = source.event_schema() => Ok((source.clone(), schema)),
@@ -89,8 +93,9 @@ impl Checker<'_> {
             )
             .help(help));
         };
-        let mut distance_or =
-            |default| distance.map_or(Ok(integer(default)), |distance| self.integer(distance, scope)).map(Box::new);
+        let mut distance_or = |default| {
+            distance.map_or(Ok(integer(default)), |distance| self.truncated(distance, scope, "a number")).map(Box::new)
+        };
         let (which, ty) = match (name, distance) {
             ("prev", _) => (Neighbour::Previous(distance_or(1)?), Type::Event(schema)),
             ("prevtail", _) => (Neighbour::FromTail(distance_or(0)?), Type::Event(schema)),

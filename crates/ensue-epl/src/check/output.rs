@@ -35,7 +35,7 @@ impl Checker<'_> {
                 Some(OutputTrigger::Period(self.positive_period(period, scope)?))
             }
             Some(ast::OutputTrigger::At(crontab)) => {
-                Some(OutputTrigger::Schedule(self.crontab(&crontab.fields, crontab.span, scope)?))
+                Some(OutputTrigger::Schedule(self.short_crontab(crontab, &scope.without_tables())?))
             }
             Some(ast::OutputTrigger::When(when)) => Some(OutputTrigger::When(self.when(when)?)),
             None => None,
@@ -47,7 +47,9 @@ impl Checker<'_> {
 
     fn when(&mut self, when: &ast::When) -> Checked<When> {
         let scope = &Scope::empty("`output when`").with_slots(COUNTERS);
-        let condition = self.condition(when.condition.as_ref(), scope)?.unwrap_or(Expr::constant(true, Type::Bool));
+        let condition = self
+            .condition(when.condition.as_ref(), &scope.without_tables())?
+            .unwrap_or(Expr::constant(true, Type::Bool));
         Ok(When { condition, then: self.assignments(&when.then, None, scope)? })
     }
 }

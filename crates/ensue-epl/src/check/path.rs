@@ -5,11 +5,12 @@
 
 use ensue_model::builtin;
 use ensue_model::plan::{Expr, ExprKind};
-use ensue_model::{Representation, Schema, Span, Type};
+use ensue_model::{Field, Representation, Schema, Span, Type};
 
 use super::Checker;
+use super::call::LIST_METHODS;
 use super::errors::{Checked, Errors, Placed, bad_arguments, error, invalid, mistyped, unknown, unsupported};
-use super::scope::{Binding, Meaning, Scope, member};
+use super::scope::{Binding, Meaning, Scope, call, member};
 use crate::ast::{self, Name, Step};
 use crate::declaration::{Namespace, Object};
 
@@ -79,6 +80,9 @@ impl Checker<'_> {
             Type::Event(schema) if let Some(slot) = schema.slot(&name.text) => Ok(member(value, schema, slot)),
             Type::Event(schema) if !takes_any_property(schema) => Err(no_property(schema, name)),
             Type::Event(_) | Type::Map | Type::Any => Ok(builtin::dynamic_property(value, &name.text)),
+            Type::Array(_) | Type::Collection(_) if name.is_among(LIST_METHODS) => {
+                self.method(value, &bare_call(name.clone()), scope)
+            }
             Type::Array(Type::Event(_)) | Type::Collection(Type::Event(_)) => {
                 let help = format!("pick one, as in `[0].{0}` or `.lastOf().{0}`", name.text);
                 Err(mistyped(name.span, "this is a list of events, which has no properties of its own").help(help))
@@ -87,12 +91,7 @@ impl Checker<'_> {
             ty => {
                 let mut letters = name.text.chars();
                 let text = format!("get{}{}", letters.next().unwrap_or_default().to_uppercase(), letters.as_str());
-                let call = ast::Call {
-                    name: Name { text, span: name.span },
-                    distinct: false,
-                    arguments: Vec::new(),
-                    span: name.span,
-                };
+                let call = bare_call(Name { text, span: name.span });
                 let message = || format!("{ty} has no property `{}`", name.text);
                 self.method(value, &call, scope).map_err(|_| error("unknown-property", name.span, message()))
             }
@@ -111,7 +110,8 @@ impl Checker<'_> {
         }
         if let [Step::Call(call), rest @ ..] = *steps {
             *steps = rest;
-            return self.function(call, steps, scope);
+            let value = self.function(call, steps, scope)?;
+            return Ok(as_list_of_one(value, call, steps));
         }
         if let Some(found) = self.built_in_head(name, steps, scope)? {
             return Ok(found);
@@ -155,10 +155,20 @@ impl Checker<'_> {
                     return self.bound(binding, name.span, scope).map(Some);
                 }
                 (_, Some(_), Some(_)) => return Err(ambiguous(name)),
-                (_, Some(_), None) if self.find(Namespace::Variable, name)?.is_some() => {
+                (_, Some(owner), None) if self.find(Namespace::Variable, name)?.is_some() => {
+                    if owner.is_outer {
+                        break;
+                    }
                     let message = format!("`{name}` is both a variable and a property");
                     return Err(error("ambiguous-name", name.span, message)
                         .help(format!("for the property, write `stream.{name}`")));
+                }
+                (_, Some(owner), None) if owner.is_outer && !is_tag(owner, name) => {
+                    return Err(invalid(
+                        name.span,
+                        format!("`{name}` is a property of an outer stream, so it needs that stream's name"),
+                    )
+                    .help(format!("name the stream with `as`, and write `stream.{name}`")));
                 }
                 (_, Some(owner), None) => return self.bound(owner, name.span, scope).map(Some),
                 _ => {}
@@ -279,7 +289,7 @@ impl Checker<'_> {
         match &store.object {
             Object::Table(table) => self.table_access(table, name, steps, scope).map(Some),
 
-            window => self.window_rows(window, name, arguments.unwrap_or_default()).map(Some),
+            window => self.window_rows(window, name, arguments.unwrap_or_default(), scope).map(Some),
         }
     }
 
@@ -343,9 +353,29 @@ pub fn no_property(schema: Schema, name: &Name) -> Errors {
         .suggest(&name.text, schema.fields.iter().map(|field| field.name.as_str()))
 }
 
+/// What `prev` or `first` gives counts as a list of one where an enumeration method follows.
+fn as_list_of_one(value: Expr, function: &ast::Call, next: &[Step]) -> Expr {
+    let is_enumerated = matches!(next.first(), Some(Step::Call(method)) if method.name.is_among(LIST_METHODS));
+    let is_single = value.ty.element().is_none() && !matches!(value.ty, Type::Event(_) | Type::Decimal | Type::BigInt);
+    if !(is_enumerated && is_single && function.name.is_among("prev prevtail first last")) {
+        return value;
+    }
+    call("singleton", value.ty.collection(), vec![value], |one| (!one[0].is_null()).then(|| one.to_vec()).into())
+}
+
+fn bare_call(name: Name) -> ast::Call {
+    ast::Call { span: name.span, name, distinct: false, arguments: Vec::new() }
+}
+
 /// Whether the first step has a `?` after it.
 fn is_marked_dynamic(steps: &[Step]) -> bool {
     matches!(steps, [_, Step::Dynamic, ..] | [Step::Property(_), Step::Index(..), Step::Dynamic, ..])
+}
+
+/// Whether the property is one of the events of a pattern's match.
+fn is_tag(row: &Binding, name: &Name) -> bool {
+    let ty = row.schema().filter(|schema| schema.name.is_empty()).and_then(|schema| field_type(schema, &name.text));
+    ty.is_some_and(|ty| ty.element().unwrap_or(ty).schema().is_some())
 }
 
 fn takes_any_property(schema: Schema) -> bool {
@@ -371,10 +401,12 @@ fn has_keyed(ty: Type, name: &str) -> bool {
     matches!(property, Some(Type::Map | Type::Any | Type::Event(_) | Type::Array(_)))
 }
 
-/// The property that a bean's `getPrice()` or `isOpen()` would give.
+/// The property that `getPrice()`, `isOpen()` or `price()` would give.
 fn getter(ty: Type, method: &str) -> Option<(Schema, usize)> {
-    let (schema, property) = (ty.schema()?, method.strip_prefix("get").or(method.strip_prefix("is"))?);
-    Some((schema, schema.fields.iter().position(|field| field.name.eq_ignore_ascii_case(property))?))
+    let (schema, property) = (ty.schema()?, method.strip_prefix("get").or(method.strip_prefix("is")));
+    let is_meant =
+        |field: &Field| field.name == method || property.is_some_and(|name| field.name.eq_ignore_ascii_case(name));
+    Some((schema, schema.fields.iter().position(is_meant)?))
 }
 
 fn field_type(schema: Schema, name: &str) -> Option<Type> {

@@ -22,9 +22,13 @@ struct Tags<'a> {
 
 impl Tags<'_> {
     fn scope(&self) -> Scope {
-        let bindings =
-            self.fields.iter().enumerate().map(|(slot, field)| Binding::slot(&field.name, self.frame, slot, field.ty));
-        self.outer.with_frame(self.frame, bindings)
+        self.scope_of(|_| true)
+    }
+
+    fn scope_of(&self, is_seen: impl Fn(Tag) -> bool) -> Scope {
+        let seen = self.fields.iter().enumerate().filter(|&(tag, _)| is_seen(tag));
+        self.outer
+            .with_frame(self.frame, seen.map(|(tag, field)| Binding::slot(&field.name, self.frame, tag, field.ty)))
     }
 
     fn add(&mut self, name: &Name, ty: Type) -> Checked<Tag> {
@@ -89,7 +93,7 @@ impl Checker<'_> {
             }
             PatternKind::While(body, condition) => PatternNode::Guarded(
                 self.boxed_node(body, tags)?,
-                Guard::While(self.boolean(condition, &tags.scope())?),
+                Guard::While(self.boolean(condition, &tags.scope().without_tables())?),
             ),
         })
     }
@@ -122,19 +126,19 @@ impl Checker<'_> {
         span: Span,
         tags: &mut Tags,
     ) -> Checked<PatternNode> {
+        let used = tags.uses.len();
         let body = self.boxed_node(body, tags)?;
-        let scope = tags.scope();
         let is_period = |last: &ast::Expr| {
             matches!(last.kind, ast::ExprKind::Period(_) | ast::ExprKind::Literal(Value::Int(_) | Value::Double(_), _))
         };
         let (keys, expiry) = match arguments {
-            [keys @ .., last] if is_period(last) => (keys, Some(self.period(last, &scope)?)),
+            [keys @ .., last] if is_period(last) => (keys, Some(self.period(last, &tags.scope())?)),
             keys => (keys, None),
         };
         let Some(first) = keys.first() else {
             return Err(bad_arguments(span, "`every-distinct` takes one or more keys, and perhaps a period"));
         };
-        let mut keys = self.exprs(keys, &scope)?;
+        let mut keys = self.exprs(keys, &tags.scope_of(|tag| tags.uses[used..].contains(&tag)))?;
         keys.sort_by_key(|key| key.as_constant().is_some());
         keys[0] = require_varying(keys[0].clone(), first)?;
         Ok(PatternNode::EveryDistinct { body, keys, expiry })
@@ -194,7 +198,7 @@ impl Checker<'_> {
     fn guard(&mut self, guard: &View, scope: &Scope) -> Checked<Guard> {
         let (period, most) = match (timer_name(guard, "guard", &["within", "withinmax"])?, &guard.arguments[..]) {
             ("within", [period]) => (period, None),
-            ("withinmax", [period, most]) => (period, Some(self.integer(most, scope)?)),
+            ("withinmax", [period, most]) => (period, Some(self.int(most, scope)?)),
             ("within", _) => return Err(bad_arguments(guard.span, "`timer:within` takes a period")),
             _ => return Err(bad_arguments(guard.span, "`timer:withinmax` takes a period and a count")),
         };

@@ -11,8 +11,7 @@ use super::Checker;
 use super::columns::Selection;
 use super::errors::{Checked, Placed, all, bad_arguments, both, invalid};
 use super::query_kind::aggregates_in;
-use super::scope::{Aggregation, Binding, Meaning, Scope, integer, new_row, null};
-use super::window::require_varying;
+use super::scope::{Aggregation, Binding, Meaning, Neighbours, Scope, integer, new_row, null, reads_frame};
 use crate::ast::{self, Group, Name, Step};
 
 const MOST_LEVELS: usize = 4096;
@@ -51,6 +50,7 @@ impl Checker<'_> {
         // A subquery groups and aggregates its own rows, whatever the event that it is asked about.
         let outer_frames = if purpose == Purpose::Statement { 0 } else { rows.frames.len() - 1 };
         let own = Scope { frames: rows.frames[outer_frames..].to_vec(), ..rows.clone() };
+        let own_frames = own.frames.len();
         let (grouping, rollup) = self.grouping(&select.groups, select.span, &own, rows.frames.len())?;
         let scope = &Scope { rollup, aggregation: Aggregation::Rows(own.frames), ..rows.clone() };
         let selection = match &select.into_table {
@@ -64,9 +64,18 @@ impl Checker<'_> {
         if let Some(table) = select.into_table.as_ref().filter(|_| self.statement.aggregates.list.len() > selected) {
             return Err(invalid(table.span, "with `into table`, each aggregate must be one of the table's columns"));
         }
-        let (keys, shown) = (self.constant_in_group(grouping.as_ref(), rows), selection.values());
+        let (keys, shown) = (self.constant_in_group(grouping.as_ref(), rows, own_frames), selection.values());
         let (per_row, selects_only_keys) =
             (self.is_per_row(&selection, grouping.as_ref(), having.as_ref(), &order, &keys), keys.covers(shown));
+        let is_aggregated_subquery = purpose != Purpose::Statement && !self.statement.aggregates.list.is_empty();
+        if let Some(written) =
+            select.having.as_ref().filter(|_| is_aggregated_subquery && grouping.is_none() && !keys.covers(&having))
+        {
+            return Err(invalid(
+                written.span,
+                "where a subquery aggregates, `having` can use its properties only in aggregates",
+            ));
+        }
         if let (Some(written), Some(having), Some(_)) = (&select.having, &having, &grouping) {
             self.require_grouped(having, keys, written.span)?;
         }
@@ -114,20 +123,19 @@ impl Checker<'_> {
             (Purpose::Subquery(SubqueryForm::All), None, _) => {
                 Err(invalid(select.span, "this subquery must select one column"))
             }
-            (Purpose::Subquery(_), Some((_, span)), 1..) => {
-                Err(invalid(*span, "a subquery selects a wildcard or columns, not both"))
-            }
+
             _ => selection.into_row().map(|(row, schema)| (row, schema, None)),
         }
     }
 
-    /// Esper shows a table's missing row, and that of a plain subquery of several columns, as a row of nulls.
+    /// Esper shows the missing row of a table, of a subquery of several columns, or of a `case`, as a row of nulls.
     fn show_missing_row(&self, column: &mut Expr) {
         let is_shown = match column.kind {
             ExprKind::Subquery { index, form: SubqueryForm::Single } => {
                 let Projection { result, aggregates, grouping, .. } = &self.statement.subqueries[index].projection;
-                matches!(result.kind, ExprKind::NewRow(..)) && aggregates.is_empty() && grouping.is_none()
+                matches!(result.kind, ExprKind::NewRow(..)) && (aggregates.is_empty() || grouping.is_some())
             }
+            ExprKind::Case { .. } => column.ty.schema().is_some_and(|schema| schema.name.is_empty()),
             _ => matches!(column.kind, ExprKind::TableRow { .. }),
         };
         if let Some(schema) = column.ty.schema().filter(|_| is_shown) {
@@ -193,13 +201,23 @@ impl Checker<'_> {
         for group in groups {
             let options = group_levels(group, &mut written, span)?;
             require_few(levels.len() * options.len(), span)?;
+            let sets: BTreeSet<BTreeSet<_>> = options.iter().map(|level| level.iter().collect()).collect();
+            let repeats_key = |level: &Vec<usize>| level.iter().collect::<BTreeSet<_>>().len() < level.len();
+            if sets.len() < options.len() || (!matches!(group, Group::Keys(_)) && options.iter().any(repeats_key)) {
+                return Err(invalid(span, "`group by` has the same key, or set of keys, twice"));
+            }
             levels = levels
                 .iter()
                 .flat_map(|level| options.iter().map(move |option| [&level[..], option].concat()))
                 .collect();
         }
-        let scope = Scope { subqueries: false, ..rows.in_place("`group by`") };
-        let keys = all(written.iter().map(|(key, _)| require_varying(self.expr(key, &scope)?, key)))?;
+        let neighbours = if rows.place == "a subquery" { Neighbours::Refused } else { rows.neighbours };
+        let scope = Scope { subqueries: false, neighbours, ..rows.in_place("`group by`") };
+        let keys = all(written.iter().map(|(written, _)| {
+            let key = self.expr(written, &scope)?;
+            let reads_row = (0..scope.frames.len()).any(|frame| reads_frame(&key, frame));
+            if reads_row { Ok(key) } else { Err(invalid(written.span, "a key of `group by` must use a property")) }
+        }))?;
         let aged = self.reclaim_hint("reclaim_group_aged")?;
         let reclaim = aged.clone().zip(self.reclaim_hint("reclaim_group_freq")?.or(aged));
         if groups.iter().all(|group| matches!(group, Group::Keys(_))) {
@@ -209,8 +227,9 @@ impl Checker<'_> {
             level.sort_unstable();
             level.dedup();
         }
-        if levels.iter().collect::<BTreeSet<_>>().len() < levels.len() {
-            return Err(invalid(span, "`group by` has the same set of keys twice"));
+        let hints = ["reclaim_group_aged", "disable_reclaim_group"];
+        if let Some(hint) = hints.into_iter().find_map(|hint| self.statement.settings.hint(hint)) {
+            return Err(invalid(hint.span, "the groups of a rollup cannot be reclaimed"));
         }
         let identities = written.into_iter().zip(&keys).map(|((_, text), key)| (text, format!("{key:?}")));
         let rollup = Rollup { keys: identities.collect(), frames };
@@ -218,7 +237,7 @@ impl Checker<'_> {
     }
 
     /// A hint's number of seconds, or variable that holds one, in ticks.
-    pub(super) fn reclaim_hint(&mut self, hint: &str) -> Checked<Option<Expr>> {
+    pub(super) fn reclaim_hint(&mut self, hint: &'static str) -> Checked<Option<Expr>> {
         let Some(value) = self.statement.settings.hint(hint).cloned() else { return Ok(None) };
         let seconds = match value.text.parse::<f64>() {
             Ok(seconds) if seconds > 0.0 => Expr::constant(seconds, Type::Double),
@@ -232,6 +251,9 @@ impl Checker<'_> {
     pub(super) fn grouping_id(&mut self, call: &ast::Call, scope: &Scope) -> Checked<Expr> {
         if scope.rollup.is_none() {
             return Err(invalid(call.span, format!("`{}` needs a rollup, cube or grouping sets", call.name.text)));
+        }
+        if call.arguments.iter().map(|key| format!("{key:#}")).collect::<BTreeSet<_>>().len() < call.arguments.len() {
+            return Err(invalid(call.span, "this has the same key twice"));
         }
         let mut bits = all(call.arguments.iter().map(|key| match self.expr(key, scope)?.kind {
             ExprKind::GroupKey(index) if call.arguments.len() < 32 => {

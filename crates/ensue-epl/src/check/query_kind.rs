@@ -19,10 +19,12 @@ use super::columns::Selection;
 use super::errors::{Checked, invalid};
 use super::scope::{Meaning, Scope};
 
-/// Properties of frame 0, each as its path of slots. The whole row has an empty one.
+/// Properties, each as its frame and then its path of slots.
 pub struct Properties {
     paths: BTreeSet<Vec<usize>>,
     is_grouped: bool,
+    /// How many frames the select has: two in `on … select`, where the trigger's properties count too.
+    frames: usize,
 }
 
 impl Checker<'_> {
@@ -44,10 +46,10 @@ impl Checker<'_> {
     }
 
     /// The properties that are the same for all the rows of a group.
-    pub(super) fn constant_in_group(&self, grouping: Option<&Grouping>, rows: &Scope) -> Properties {
-        let mut paths = paths(grouping.iter().flat_map(|grouping| &grouping.keys), true);
+    pub(super) fn constant_in_group(&self, grouping: Option<&Grouping>, rows: &Scope, frames: usize) -> Properties {
+        let mut paths = paths(grouping.iter().flat_map(|grouping| &grouping.keys), true, frames);
         paths.extend(self.partition_keys(rows).into_iter().map(|(path, _)| path));
-        Properties { paths, is_grouped: grouping.is_some() }
+        Properties { paths, is_grouped: grouping.is_some(), frames }
     }
 
     /// A result that stands for no row may have none to read a key from, so it reads the partition's.
@@ -76,7 +78,7 @@ impl Checker<'_> {
                 if let (Meaning::Slot { slot, frame, .. }, Some(path)) = (&source.meaning, path(&key.of_event, 0))
                     && rows.number(*frame) == Some(0)
                 {
-                    found.push((slot.iter().copied().chain(path).collect(), &key.of_partition));
+                    found.push(([&[0], slot.as_slice(), &path[1..]].concat(), &key.of_partition));
                 }
             }
         }
@@ -87,7 +89,7 @@ impl Checker<'_> {
     pub(super) fn require_grouped(&self, having: &Expr, mut allowed: Properties, span: Span) -> Checked<()> {
         let aggregates = &self.statement.aggregates.list;
         let arguments = || aggregates_in(having).into_iter().flat_map(|index| &aggregates[index].arguments);
-        allowed.paths.extend(paths(arguments(), true));
+        allowed.paths.extend(paths(arguments(), true, allowed.frames));
         if aggregates.is_empty()
             || arguments().any(|argument| argument.ty.schema().is_some())
             || allowed.covers([having])
@@ -101,7 +103,7 @@ impl Checker<'_> {
 impl Properties {
     /// Whether the expressions read no other property.
     pub fn covers<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> bool {
-        paths(exprs, self.is_grouped).is_subset(&self.paths)
+        paths(exprs, self.is_grouped, self.frames).is_subset(&self.paths)
     }
 }
 
@@ -113,7 +115,7 @@ pub fn aggregates_in(expr: &Expr) -> Vec<usize> {
     found
 }
 
-fn paths<'a>(exprs: impl IntoIterator<Item = &'a Expr>, is_grouped: bool) -> BTreeSet<Vec<usize>> {
+fn paths<'a>(exprs: impl IntoIterator<Item = &'a Expr>, is_grouped: bool, frames: usize) -> BTreeSet<Vec<usize>> {
     // The walk goes from `a.b.c` on to `a.b` and `a`, which are not read for their own sake.
     let (mut paths, mut prefixes) = (BTreeSet::new(), HashSet::new());
     for expr in exprs {
@@ -123,7 +125,7 @@ fn paths<'a>(exprs: impl IntoIterator<Item = &'a Expr>, is_grouped: bool) -> BTr
             }
             let is_group_size = is_grouped && matches!(part.kind, ExprKind::Neighbour { which: Neighbour::Count, .. });
             if !is_group_size && !prefixes.contains(&std::ptr::from_ref(part)) {
-                paths.extend(path(part, pushed));
+                paths.extend(path(part, pushed).filter(|path| path[0] < frames));
             }
         });
     }
@@ -131,12 +133,12 @@ fn paths<'a>(exprs: impl IntoIterator<Item = &'a Expr>, is_grouped: bool) -> BTr
 }
 
 /// A neighbour's property counts as the present row's.
-fn path(expr: &Expr, wanted: usize) -> Option<Vec<usize>> {
+fn path(expr: &Expr, pushed: usize) -> Option<Vec<usize>> {
     match &expr.kind {
-        ExprKind::Row { frame } if *frame == wanted => Some(Vec::new()),
-        ExprKind::Field { frame, slot } if *frame == wanted => Some(vec![*slot]),
-        ExprKind::Member(row, slot) => path(row, wanted).map(|path| [&path[..], &[*slot]].concat()),
-        ExprKind::Neighbour { of, .. } => path(of, wanted),
+        ExprKind::Row { frame } => Some(vec![frame.checked_sub(pushed)?]),
+        ExprKind::Field { frame, slot } => Some(vec![frame.checked_sub(pushed)?, *slot]),
+        ExprKind::Member(row, slot) => path(row, pushed).map(|path| [&path[..], &[*slot]].concat()),
+        ExprKind::Neighbour { of, .. } => path(of, pushed),
         _ => None,
     }
 }

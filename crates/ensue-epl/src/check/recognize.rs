@@ -25,6 +25,7 @@ impl Checker<'_> {
     ) -> Checked<(RowPattern, Schema)> {
         let mut variables = Variables::new();
         let (term, _) = self.row_term(&written.term, false, &mut variables, written.span)?;
+        mark_repeats(&term, &mut Vec::new(), &mut variables);
         let event = Type::Event(schema);
         let fields: Vec<_> = variables
             .iter()
@@ -96,7 +97,7 @@ impl Checker<'_> {
             ast::RowTerm::Variable(name) => {
                 let slot = variables.iter().position(|(known, _)| known.text == name.text).unwrap_or(variables.len());
                 match variables.get_mut(slot) {
-                    Some((_, repeats)) => *repeats = true,
+                    Some((_, known)) => *known |= repeats,
                     None if slot == MOST_VARIABLES => {
                         return Err(error(
                             "too-complex",
@@ -143,6 +144,24 @@ impl Checker<'_> {
             return Err(invalid(span, "a quantifier's upper bound must be above zero, and not below its lower bound"));
         }
         Ok((low, high))
+    }
+}
+
+/// A variable also repeats if it is among those `seen` before it. As in Esper, each alternative starts afresh.
+fn mark_repeats(term: &RowTerm, seen: &mut Vec<usize>, variables: &mut Variables) {
+    match term {
+        RowTerm::Variable(slot) if seen.contains(slot) => variables[*slot].1 = true,
+        RowTerm::Variable(slot) => seen.push(*slot),
+        RowTerm::Sequence(terms) => terms.iter().for_each(|term| mark_repeats(term, seen, variables)),
+        RowTerm::Repeat { body, .. } => mark_repeats(body, seen, variables),
+        RowTerm::Either(terms) => {
+            for term in terms {
+                let mut own = Vec::new();
+                mark_repeats(term, &mut own, variables);
+                own.retain(|slot| !seen.contains(slot));
+                seen.extend(own);
+            }
+        }
     }
 }
 

@@ -36,6 +36,7 @@ impl Checker<'_> {
         // An event type may be called `Date` or `Set`, but not `int`.
         let may_be_declared = built_in.is_none() || !TYPES.contains(&name.text.as_str());
         let declared = if may_be_declared { self.find(Namespace::Stream, name)? } else { None };
+        let declared = declared.filter(|found| !matches!(found.object, Object::Table(_)));
         let Some(mut ty) = declared.and_then(|found| found.object.schema()).map(Type::Event).or(built_in) else {
             let known = TYPES.into_iter().chain(self.visible_names(Namespace::Stream));
             return Err(self.unless_broken(name, || unknown("unknown-type", "type", name, known)));
@@ -63,16 +64,18 @@ impl Checker<'_> {
     }
 
     fn schemas_named(&mut self, names: &[Name]) -> Checked<Vec<Schema>> {
-        all(names.iter().map(|name| Ok(self.stream_named(name)?.1)))
+        all(names.iter().map(|name| self.event_type_named(name)))
     }
 
     pub(super) fn create_schema(&mut self, written: &CreateSchema) -> Checked<Planned> {
         let word = written.representation.as_ref().or(self.statement.settings.representation.as_ref());
-        let representation = match word.map_or(Ok(Representation::Map), representation)? {
-            Representation::Json if self.statement.settings.dynamic => Representation::Map,
-            declared => declared,
-        };
+        let declared = word.map_or(Ok(Representation::Map), representation)?;
+        let is_json = declared == Representation::Json;
         let (parents, copied) = (self.schemas_named(&written.inherits)?, self.schemas_named(&written.copies)?);
+        // A JSON type that keeps undeclared fields is a map, and so are its subtypes.
+        let is_dynamic = self.statement.settings.dynamic
+            || parents.iter().any(|parent| parent.representation == Representation::Map);
+        let representation = if is_json && is_dynamic { Representation::Map } else { declared };
         for (at, (parent, name)) in parents.iter().zip(&written.inherits).enumerate() {
             let is_positional = |kind: &Representation| *kind == Representation::ObjectArray;
             if is_positional(&parent.representation) != is_positional(&representation) {
@@ -81,7 +84,10 @@ impl Checker<'_> {
             if at >= MOST_ANCESTORS || parent.lineage().len() > MOST_ANCESTORS {
                 return Err(invalid(name.span, format!("a type may inherit at most {MOST_ANCESTORS} wide and deep")));
             }
-            if at > 0 && representation != Representation::Map {
+            if parent.representation == Representation::Json && !is_json {
+                return Err(invalid(name.span, "only a `json` type can inherit from one"));
+            }
+            if at > 0 && (is_json || representation != Representation::Map) {
                 return Err(invalid(name.span, "only a `map` type can have several supertypes"));
             }
         }
@@ -92,6 +98,10 @@ impl Checker<'_> {
         for (field, name) in taken
             .chain(self.typed_fields(&written.columns)?.into_iter().zip(written.columns.iter().map(|(name, _)| name)))
         {
+            let nested = field.ty.element().unwrap_or(field.ty).schema();
+            if is_json && nested.is_some_and(|nested| nested.representation == Representation::ObjectArray) {
+                return Err(mistyped(name.span, "a `json` type cannot hold an `objectarray` one"));
+            }
             match fields.iter_mut().find(|earlier| earlier.name == field.name) {
                 None => fields.push(field),
                 Some(earlier) if earlier.ty == field.ty => {}
@@ -158,19 +168,24 @@ impl Checker<'_> {
         constant: bool,
         initial: Option<&ast::Expr>,
     ) -> Checked<Planned> {
-        let ty = self.type_named(ty)?;
+        let (span, ty) = (ty.name.span, self.type_named(ty)?);
+        if matches!(ty, Type::Null | Type::Array(Type::Event(_))) {
+            return Err(mistyped(span, format!("a variable cannot be of type {ty}")));
+        }
         let initial = match initial {
-            Some(written) => match self.array_of(ty, written, &Scope::empty("a variable's first value"))? {
-                // Esper reads a string as the declared type.
-                text if text.ty == Type::String && (ty.is_number() || ty == Type::Bool) => {
-                    let parsed =
-                        builtin::cast(text, ty, self.calendar).ok().filter(|parsed| parsed.as_constant().is_some());
-                    parsed.ok_or_else(|| {
-                        mistyped(written.span, format!("this string does not spell a value of type {ty}"))
-                    })?
+            Some(written) => {
+                match self.array_of(ty, written, &Scope::empty("a variable's first value").without_tables())? {
+                    // Esper reads a string as the declared type.
+                    text if text.ty == Type::String && (ty.is_number() || ty == Type::Bool) => {
+                        let parsed =
+                            builtin::cast(text, ty, self.calendar).ok().filter(|parsed| parsed.as_constant().is_some());
+                        parsed.ok_or_else(|| {
+                            mistyped(written.span, format!("this string does not spell a value of type {ty}"))
+                        })?
+                    }
+                    value => convert_for_variable(value, ty, written.span)?,
                 }
-                value => convert_for_variable(value, ty, written.span)?,
-            },
+            }
             None => null(ty),
         };
         let unique = self.plan_name(name);

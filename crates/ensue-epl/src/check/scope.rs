@@ -32,6 +32,7 @@ pub struct Scope {
     /// Whether `prev` and its kin may be used.
     pub neighbours: Neighbours,
     pub subqueries: bool,
+    pub refuses_tables: bool,
     pub rollup: Option<Rc<Rollup>>,
     /// In a table's declaration of an aggregate, as in `sum(int)`.
     pub types_are_values: bool,
@@ -61,6 +62,8 @@ pub struct Binding {
     pub meaning: Meaning,
     /// Whether its properties may be named without it.
     pub open: bool,
+    /// Whether it is outside the present subquery, where naming a property without it is a mistake.
+    pub is_outer: bool,
     pub source: Option<Source>,
 }
 
@@ -93,7 +96,7 @@ impl Frame {
 
 impl Binding {
     pub fn new(name: &str, meaning: Meaning) -> Self {
-        Self { name: Some(name.to_owned()), meaning, open: false, source: None }
+        Self { name: Some(name.to_owned()), meaning, open: false, is_outer: false, source: None }
     }
 
     pub fn slot(name: &str, frame: Frame, slot: usize, ty: Type) -> Self {
@@ -103,7 +106,7 @@ impl Binding {
     /// A frame's row, whose properties may be named without it.
     pub fn row(alias: Option<&ast::Name>, frame: Frame, schema: Schema) -> Self {
         let meaning = Meaning::Slot { frame, slot: None, ty: Type::Event(schema) };
-        Self { name: alias.map(|alias| alias.text.clone()), meaning, open: true, source: None }
+        Self { name: alias.map(|alias| alias.text.clone()), meaning, open: true, is_outer: false, source: None }
     }
 
     /// As a source that holds rows, but has no window to look back in.
@@ -176,6 +179,18 @@ impl Scope {
         Self { subqueries: true, ..self }
     }
 
+    pub fn without_tables(&self) -> Self {
+        Self { refuses_tables: true, ..self.clone() }
+    }
+
+    /// This scope as a subquery within it sees it.
+    pub fn as_outer(&self, place: &'static str) -> Self {
+        let outer =
+            |layer: &Rc<[Binding]>| layer.iter().map(|binding| Binding { is_outer: true, ..binding.clone() }).collect();
+        let layers = self.layers.iter().map(outer).collect();
+        Self { layers, aggregation: Aggregation::Refused, subqueries: false, rollup: None, ..self.in_place(place) }
+    }
+
     pub fn in_place(&self, place: &'static str) -> Self {
         Self { place, ..self.clone() }
     }
@@ -234,6 +249,15 @@ pub fn member(row: Expr, schema: Schema, slot: usize) -> Expr {
         _ => ExprKind::Member(Box::new(row), slot),
     };
     Expr::new(kind, schema.fields[slot].ty)
+}
+
+pub fn reads_frame(expr: &Expr, wanted: usize) -> bool {
+    let mut reads = false;
+    expr.walk(&mut |part, pushed| {
+        reads |=
+            matches!(part.kind, ExprKind::Field { frame, .. } | ExprKind::Row { frame } if frame == wanted + pushed);
+    });
+    reads
 }
 
 pub fn new_row(schema: Schema, values: Vec<Expr>) -> Expr {

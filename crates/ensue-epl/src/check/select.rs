@@ -15,11 +15,15 @@ const MOST_SOURCES: usize = 64;
 impl Checker<'_> {
     pub(super) fn select(&mut self, select: &ast::Select) -> Checked<Planned> {
         self.require_allowed_clauses(select)?;
+        self.statement.filled = select.into_table.as_ref().map(|table| table.text.clone());
         let mut sources = all(select.sources.iter().map(|source| self.source(source)))?;
         if let Some(recognize) = &select.recognize {
             let [source] = &mut sources[..] else {
                 return Err(invalid(recognize.span, "`match_recognize` cannot be used in a join"));
             };
+            if self.is_table(source) {
+                return Err(invalid(recognize.span, "`match_recognize` cannot read a table"));
+            }
             let (pattern, schema) = self.recognize(recognize, select.sources[0].alias.as_ref(), source.schema)?;
             (source.recognize, source.schema) = (Some(Box::new(pattern)), schema);
         }
@@ -29,6 +33,10 @@ impl Checker<'_> {
         let projected = self.projection(select, Purpose::Statement, scope);
         let rate = select.output.as_ref().map(|output| self.output(output)).transpose();
         let ((mut join, mut condition), (projected, rate)) = both(both(join, condition), both(projected, rate))?;
+        self.check_delivery(&select.delivery, projected.schema)?;
+        if self.is_query {
+            self.check_query(select, condition.as_ref())?;
+        }
         if let Some(tuples) = join.as_ref().and_then(|join| within_each_event(join, &sources)) {
             if let Some(driver) =
                 select.sources.iter().find(|source| source.unidirectional && !projected.plan.aggregates.is_empty())
@@ -66,16 +74,6 @@ impl Checker<'_> {
     }
 
     fn require_allowed_clauses(&self, select: &ast::Select) -> Checked<()> {
-        for (kind, keys) in &select.delivery {
-            if kind.is("grouped_delivery") {
-                let instead = "sort by the same keys with `order by`, and split the rows in the subscriber";
-                return Err(unsupported(kind.span, "rows cannot be delivered in groups", instead));
-            }
-            // Subscribers get rows one at a time in any case.
-            if !kind.is("discrete_delivery") || !keys.is_empty() {
-                return Err(invalid(kind.span, "expected `discrete_delivery`, with no arguments"));
-            }
-        }
         match (&select.output, &select.into_table, &select.recognize) {
             (Some(output), ..) if self.is_query => Err(invalid(output.span, "a query cannot have an `output` clause")),
             (_, Some(table), _) if self.is_query => Err(invalid(table.span, "a query cannot use `into table`")),
@@ -87,6 +85,35 @@ impl Checker<'_> {
             }
             _ => require_distinct("a stream", select.sources.iter().filter_map(|source| source.alias.as_ref())),
         }
+    }
+
+    /// Subscribers get rows one at a time, so there are no deliveries to divide, and Esper keeps the rows' order too.
+    fn check_delivery(&mut self, clauses: &[(ast::Name, Vec<ast::Expr>)], output: Schema) -> Checked<()> {
+        match clauses {
+            [] => Ok(()),
+            [(kind, keys)] if kind.is("discrete_delivery") && keys.is_empty() => Ok(()),
+            [(kind, keys)] if kind.is("grouped_delivery") && !keys.is_empty() => {
+                self.exprs(keys, &Scope::of_row("`grouped_delivery`", None, output)).map(drop)
+            }
+            [.., (kind, _)] => Err(invalid(kind.span, "expected one `discrete_delivery` or `grouped_delivery(keys)`")),
+        }
+    }
+
+    /// A query runs in the partitions of the one store that it reads.
+    fn check_query(&mut self, select: &ast::Select, condition: Option<&Expr>) -> Checked<()> {
+        for source in &select.sources {
+            let ast::Origin::Filter(filter) = &source.origin else { continue };
+            let (store, _) = self.stream_named(&filter.stream)?;
+            match (select.sources.len() > 1, store.context.is_some(), self.statement.context.is_some()) {
+                (true, false, false) => {}
+                (true, ..) => return Err(invalid(source.span, "a query cannot join within a context")),
+                (false, false, true) => {
+                    return Err(invalid(source.span, format!("`{}` is not in a context", store.name)));
+                }
+                (false, ..) => self.require_hinted_index(&store, condition, None)?,
+            }
+        }
+        Ok(())
     }
 
     fn select_scope(&self, select: &ast::Select, sources: &[plan::Source]) -> Scope {

@@ -11,7 +11,7 @@ use super::columns::Selection;
 use super::errors::{Checked, Placed, all, both, invalid, mistyped};
 use super::scope::{Binding, Frame, Meaning, Scope, Source, new_row, when};
 use super::subquery::as_list;
-use crate::ast::{self, Name};
+use crate::ast::{self, Name, Operator, Step};
 use crate::declaration::Object;
 
 impl Checker<'_> {
@@ -49,6 +49,9 @@ impl Checker<'_> {
                 source.views[0].span,
                 "neither a table nor the source of a query can be given a window",
             ));
+        }
+        if source.union && matches!(declaration.object, Object::Table(_)) {
+            return Err(invalid(source.span, "a table has no windows to unite"));
         }
         self.statement.reads_window |= matches!(declaration.object, Object::Window { .. });
         Ok((Origin::Store { name, condition: filter.condition, contained: filter.contained }, schema))
@@ -105,23 +108,45 @@ impl Checker<'_> {
         Ok((Filter { stream, condition: Expr::all(conditions), contained: contained.map(|(rows, _)| rows) }, schema))
     }
 
-    /// Esper refuses to compare an integer property with a fraction in a filter, though it allows that elsewhere.
     fn filter_condition(&mut self, written: &ast::Expr, scope: &Scope) -> Checked<Expr> {
         let condition = self.boolean(written, scope)?;
-        let narrows = |property: &Expr, constant: &Expr| {
-            matches!(&property.kind, ExprKind::Widen(inner) if inner.ty.is_integer() && matches!(inner.kind, ExprKind::Field { frame: 0, .. }))
-                && matches!(constant.as_constant(), Some(Value::Double(_) | Value::Float(_)))
-        };
-        let is_refused = |part: &&Expr| matches!(&part.kind, ExprKind::Compare(_, left, right) if narrows(left, right) || narrows(right, left));
-        if condition.conjuncts().iter().any(is_refused) {
-            let help = "write a whole number, or `cast(…, double)` around the property";
-            return Err(mistyped(
-                written.span,
-                "a filter cannot compare an integer property with a floating-point constant",
-            )
-            .help(help));
-        }
+        self.require_no_narrowing(written, scope)?;
         Ok(with_decimals_as_written(condition))
+    }
+
+    /// In a filter, though not elsewhere, Esper refuses to compare an integer property with a wider constant or tag.
+    fn require_no_narrowing(&mut self, condition: &ast::Expr, scope: &Scope) -> Checked<()> {
+        let pairs = match &condition.kind {
+            ast::ExprKind::And(parts) => {
+                return parts.iter().try_for_each(|part| self.require_no_narrowing(part, scope));
+            }
+            ast::ExprKind::Operators(left, rest) if let [(Operator::Compare(_), right)] = &rest[..] => {
+                vec![(&**left, right), (right, &**left)]
+            }
+            ast::ExprKind::In { value, items, .. } => items.iter().map(|item| (&**value, item)).collect(),
+            _ => return Ok(()),
+        };
+        let is_plain = |expr: &ast::Expr| match expr.as_path() {
+            Some(steps) => steps.iter().all(|step| matches!(step, Step::Property(_))),
+            None => matches!(expr.kind, ast::ExprKind::Literal(..)),
+        };
+        for (property, other) in pairs.into_iter().filter(|(property, other)| is_plain(property) && is_plain(other)) {
+            let (property, other) = (self.expr(property, scope)?, self.expr(other, scope)?);
+            let is_wider = other.ty.is_floating() || (other.ty == Type::Long && property.ty != Type::Long);
+            let is_fixed = other.as_constant().is_some()
+                || matches!(&other.kind, ExprKind::Member(tag, _) if matches!(tag.kind, ExprKind::Field { frame: 1, .. }));
+            if property.ty.is_integer()
+                && matches!(property.kind, ExprKind::Field { frame: 0, .. })
+                && is_wider
+                && is_fixed
+            {
+                let message = format!("a filter cannot compare a property of type {} with a {}", property.ty, other.ty);
+                return Err(
+                    mistyped(condition.span, message).help(format!("put `cast(…, {})` around the property", other.ty))
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The list of rows that `[…][…]` makes of the innermost row of the scope, and their schema.

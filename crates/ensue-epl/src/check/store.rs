@@ -1,25 +1,35 @@
-//! Named windows and indexes.
+//! Named windows.
 
-use ensue_model::plan::{self, Body, Expr, ExprKind, NamedWindow, Window};
+use ensue_model::plan::{Body, Expr, ExprKind, NamedWindow, Window};
 use ensue_model::{Schema, SchemaDefinition, Type};
 
 use super::columns::fields_and_values;
-use super::errors::{Checked, all, bad_arguments, invalid, require_distinct, unknown};
-use super::path::no_property;
-use super::scope::{Scope, call, frame_row, member, new_row, when};
+use super::errors::{Checked, all, invalid};
+use super::scope::{Scope, call, frame_row, new_row, when};
 use super::{Checker, Planned};
-use crate::ast::{self, CreateWindow, IndexColumn, Name, WindowShape};
+use crate::ast::{self, CreateWindow, Name, WindowShape};
 use crate::declaration::Object;
 
 impl Checker<'_> {
     pub(super) fn create_window(&mut self, written: &CreateWindow) -> Checked<Planned> {
+        let mut modelled_on = None;
         let shape = match &written.shape {
+            WindowShape::Columns(_)
+                if self.statement.context.iter().flat_map(|context| &context.levels).any(|level| level.is_keyed) =>
+            {
+                return Err(invalid(
+                    written.name.span,
+                    "a named window in a keyed context must be of a type that has the keys",
+                )
+                .help("write `as Type` in place of the columns"));
+            }
             WindowShape::Columns(columns) => {
                 SchemaDefinition { fields: self.typed_fields(columns)?, ..Default::default() }
             }
             WindowShape::Like { columns, model } => {
-                let (_, model) = self.stream_named(model)?;
+                let model = self.event_type_named(model)?;
                 self.statement.streams.push(model);
+                modelled_on = Some(model);
                 let scope = Scope::of_row("`create window`", None, model);
                 let selection = self.selection(columns, &scope)?;
                 match selection.whole_event() {
@@ -46,8 +56,9 @@ impl Checker<'_> {
             .map(|condition| self.initial_rows(written, condition.as_ref(), schema))
             .transpose()?;
         let name = self.plan_name(&written.name);
-        self.declare(&written.name, Object::Window { name: name.clone(), schema })?;
-        Ok((Body::Window(Box::new(NamedWindow { name, schema, window, modelled_on: None, initial })), Some(schema)))
+        let shares_indexes = self.statement.settings.hint("enable_window_subquery_indexshare").is_some();
+        self.declare(&written.name, Object::Window { name: name.clone(), schema, shares_indexes })?;
+        Ok((Body::Window(Box::new(NamedWindow { name, schema, window, modelled_on, initial })), Some(schema)))
     }
 
     fn initial_rows(&mut self, written: &CreateWindow, condition: Option<&ast::Expr>, schema: Schema) -> Checked<Expr> {
@@ -55,20 +66,26 @@ impl Checker<'_> {
             return Err(invalid(written.name.span, "`insert` needs a named window to copy from"));
         };
         let (declaration, _, from) = self.store_named(model)?;
-        let rows =
-            Box::new(self.window_rows(&declaration.object, model, condition.map_or(&[], std::slice::from_ref))?);
+        let conditions = condition.map_or(&[][..], std::slice::from_ref);
+        let rows = Box::new(self.window_rows(&declaration.object, model, conditions, &Scope::default())?);
         let values = self.selection(columns, &Scope::of_row("`create window`", None, from))?.flattened()?;
         let body = Box::new(new_row(schema, fields_and_values(values).1));
         Ok(Expr::new(ExprKind::Each { rows, body }, Type::Event(schema).array()))
     }
 
     /// The list of a named window's rows for which the conditions hold; null if there are none.
-    pub(super) fn window_rows(&mut self, window: &Object, name: &Name, conditions: &[ast::Expr]) -> Checked<Expr> {
+    pub(super) fn window_rows(
+        &mut self,
+        window: &Object,
+        name: &Name,
+        conditions: &[ast::Expr],
+        outer: &Scope,
+    ) -> Checked<Expr> {
         let (Some(store), Some(schema)) = (window.store(), window.schema()) else {
             return Err(invalid(name.span, "this holds no rows"));
         };
         let rows = Expr::new(ExprKind::StoredRows(store), Type::Event(schema).collection());
-        let scope = Scope::of_row("a filter", None, schema);
+        let scope = outer.as_outer("a filter").with_row(None, schema);
         let Some(condition) = Expr::all(all(conditions.iter().map(|condition| self.boolean(condition, &scope)))?)
         else {
             return Ok(rows);
@@ -81,48 +98,5 @@ impl Checker<'_> {
                 lists[0].as_list().unwrap_or_default().iter().filter(|row| !row.is_null()).cloned().collect();
             (!kept.is_empty()).then_some(kept).into()
         }))
-    }
-
-    pub(super) fn create_index(
-        &mut self,
-        name: &Name,
-        store: &Name,
-        unique: bool,
-        columns: &[IndexColumn],
-    ) -> Checked<Planned> {
-        let (_, unique_name, schema) = self.store_named(store)?;
-        let keys = all(columns.iter().map(|column| self.index_keys(column, unique, schema)))?.concat();
-        require_distinct("a column", columns.iter().flat_map(|column| &column.keys).filter_map(ast::Expr::as_name))?;
-        self.declare(&Name { text: format!("{}.{}", store.text, name.text), span: name.span }, Object::Index)?;
-        Ok((Body::Index(plan::Index { store: unique_name, unique, keys }), None))
-    }
-
-    fn index_keys(&mut self, column: &IndexColumn, unique: bool, schema: Schema) -> Checked<Vec<Expr>> {
-        const KINDS: [(&str, usize); 4] = [("hash", 1), ("btree", 1), ("pointregionquadtree", 2), ("mxcifquadtree", 4)];
-        let scope = Scope::of_row("an index", None, schema);
-        let Some(written) = &column.kind else {
-            return all(column.keys.iter().map(|key| match key.as_name() {
-                Some(name) => schema
-                    .slot(&name.text)
-                    .map(|slot| member(frame_row(0, schema), schema, slot))
-                    .ok_or_else(|| no_property(schema, name)),
-                None => Err(invalid(key.span, "an index is on columns, not expressions")),
-            }));
-        };
-        let found = KINDS.into_iter().find(|(kind, _)| written.is(kind));
-        let (kind, count) =
-            found.ok_or_else(|| unknown("unknown-index", "kind of index", written, KINDS.map(|(kind, _)| kind)))?;
-        if unique && kind != "hash" {
-            return Err(invalid(written.span, "a unique index must be a hash index"));
-        }
-        let settings = if count == 1 { 0..=0 } else { 4..=6 };
-        if column.keys.len() != count || !settings.contains(&column.settings.len()) {
-            return Err(bad_arguments(
-                written.span,
-                format!("`{kind}` takes {count} columns and {} to {} settings", settings.start(), settings.end()),
-            ));
-        }
-        all(column.settings.iter().map(|setting| self.double(setting, &Scope::empty("an index"))))?;
-        all(column.keys.iter().map(|key| if count == 1 { self.expr(key, &scope) } else { self.double(key, &scope) }))
     }
 }

@@ -1,13 +1,16 @@
 //! Subqueries.
 
+use std::sync::Arc;
+
 use ensue_model::plan::{Expr, ExprKind, Origin, Subquery, SubqueryForm};
 use ensue_model::{Type, Value};
 
 use super::Checker;
 use super::errors::{Checked, invalid};
 use super::projection::Purpose;
-use super::scope::{Aggregation, Frame, Scope, call};
+use super::scope::{Frame, Scope, call, reads_frame};
 use crate::ast;
+use crate::declaration::{Declaration, Object};
 
 impl Checker<'_> {
     pub(super) fn subquery(&mut self, select: &ast::Select, form: SubqueryForm, outer: &Scope) -> Checked<Expr> {
@@ -22,16 +25,20 @@ impl Checker<'_> {
                 "a subquery has one stream, and only `where`, `group by` and `having` after it",
             ));
         };
+        let store = self.subquery_stream(select, written)?;
         let source = self.source(written)?;
         let frame = Frame::new();
-        let inner = Scope {
-            aggregation: Aggregation::Refused,
-            subqueries: false,
-            rollup: None,
-            ..outer.in_place("a subquery")
-        };
-        let scope = inner.with_sources(frame, vec![self.source_binding(written, &source, 0, frame)]);
+        let scope =
+            outer.as_outer("a subquery").with_sources(frame, vec![self.source_binding(written, &source, 0, frame)]);
         let condition = self.condition(select.condition.as_ref(), &scope)?;
+        let is_correlated =
+            condition.iter().any(|condition| (1..scope.frames.len()).any(|frame| reads_frame(condition, frame)));
+        if is_correlated && matches!(source.origin, Origin::Store { contained: Some(_), .. }) {
+            return Err(invalid(written.span, "a subquery on a named window's contained events cannot be correlated"));
+        }
+        if matches!(store.object, Object::Table(_) | Object::Window { shares_indexes: true, .. }) {
+            self.require_hinted_index(&store, condition.as_ref(), Some(self.statement.subqueries.len()))?;
+        }
         let projection = self.projection(select, Purpose::Subquery(form), &scope)?.plan;
         let holds_rows = source.window.is_some() || matches!(source.origin, Origin::Store { .. });
         if !holds_rows && projection.aggregates.is_empty() {
@@ -45,8 +52,41 @@ impl Checker<'_> {
             SubqueryForm::Exists => Type::Bool,
             SubqueryForm::All => projection.result.ty.collection(),
         };
+        // An aggregate that `having` rejects is compared as a null, not as an empty list.
+        let is_one_value = projection.having.is_some() && projection.grouping.is_none() && !projection.per_row;
+        let (index, result) = (self.statement.subqueries.len(), projection.result.ty);
         self.statement.subqueries.push(Subquery { source, condition, projection });
-        Ok(Expr::new(ExprKind::Subquery { index: self.statement.subqueries.len() - 1, form }, ty))
+        if is_one_value && form == SubqueryForm::All {
+            let value = Expr::new(ExprKind::Subquery { index, form: SubqueryForm::Single }, result);
+            return Ok(Expr::new(ExprKind::List(vec![value]), ty));
+        }
+        Ok(Expr::new(ExprKind::Subquery { index, form }, ty))
+    }
+
+    /// What the subquery reads, if it may read it so.
+    fn subquery_stream(&mut self, select: &ast::Select, source: &ast::Source) -> Checked<Arc<Declaration>> {
+        let ast::Origin::Filter(filter) = &source.origin else {
+            return Err(
+                invalid(source.span, "a subquery cannot read a pattern").help("insert its matches into a stream")
+            );
+        };
+        let (found, _) = self.stream_named(&filter.stream)?;
+        let is_wildcard = |column: &ast::Column| {
+            matches!(column.value.kind, ast::ExprKind::Wildcard | ast::ExprKind::StreamWildcard(_))
+        };
+        let context = self.statement.context.as_ref().map(|context| &context.name);
+        let mistake = if found.context.is_some() && found.context.as_ref() != context {
+            "a subquery can read what is in a context only from that context"
+        } else if self.is_query && !filter.conditions.is_empty() {
+            "in a query, a subquery takes `where` and no filter"
+        } else if select.groups.iter().any(|group| !matches!(group, ast::Group::Keys(_))) {
+            "a subquery cannot have a rollup, cube or grouping sets"
+        } else if select.columns.len() > 1 && select.columns.iter().any(is_wildcard) {
+            "a subquery selects a wildcard or columns, not both"
+        } else {
+            return Ok(found);
+        };
+        Err(invalid(select.span, mistake))
     }
 }
 

@@ -25,7 +25,8 @@ impl Checker<'_> {
         let fields = all(columns.iter().enumerate().map(|(slot, column)| {
             let ty = match &column.content {
                 TableContent::Value(written) => match self.type_named(written)? {
-                    Type::Event(_) if column.primary_key => {
+                    Type::Null => return Err(mistyped(written.name.span, "a table's column cannot be of type null")),
+                    Type::Event(_) | Type::Array(Type::Event(_)) if column.primary_key => {
                         return Err(invalid(column.name.span, "an event cannot be a primary key"));
                     }
                     ty => ty,
@@ -103,10 +104,11 @@ impl Checker<'_> {
         }
         let (mut selection, mut slots) = (Selection::default(), Vec::new());
         for column in columns {
-            let column_name = column
-                .alias
-                .clone()
-                .unwrap_or_else(|| Name { text: column.value.to_string(), span: column.value.span });
+            let column_name = match (&column.alias, column.value.as_call()) {
+                (Some(alias), _) => alias.clone(),
+                (None, Some(call)) if self.definition(&call.name)?.is_some() => call.name.clone(),
+                _ => Name { text: column.value.to_string(), span: column.value.span },
+            };
             let Some(at) = table.aggregate(&column_name.text) else {
                 self.add_column(&mut selection, column, scope)?;
                 if self.statement.aggregates.list.len() > slots.len() {
@@ -124,7 +126,9 @@ impl Checker<'_> {
             self.statement.aggregates.known.extend(known);
             let TableAggregate { slot, aggregate: declared } = &table.plan.aggregates[at];
             match &mut self.statement.aggregates.list[slots.len()..] {
-                [given] if column.value.as_call().is_some() => {
+                [given]
+                    if matches!(selection.columns.last(), Some((_, Expr { kind: ExprKind::Aggregate { .. }, .. }))) =>
+                {
                     match_aggregate(given, declared, &column.value, &table.calls[at])?
                 }
                 _ => {
@@ -148,6 +152,12 @@ impl Checker<'_> {
 
     /// After a table's name: `.keys()`, or perhaps `[keys]` and then perhaps `.column`.
     pub(super) fn table_access(&mut self, table: &Table, name: &Name, steps: Steps, scope: &Scope) -> Checked<Expr> {
+        if scope.refuses_tables {
+            return Err(invalid(name.span, format!("a table cannot be read in {}", scope.place)));
+        }
+        if self.statement.filled.as_ref() == Some(&name.text) {
+            return Err(invalid(name.span, "`into table` cannot read the table that it fills"));
+        }
         let plan::Table { name: unique, schema, primary_key, aggregates } = &table.plan;
         let rows = Expr::new(ExprKind::StoredRows(unique.clone()), Type::Event(*schema).collection());
         let (written, span) = match *steps {
@@ -234,6 +244,7 @@ fn held(holder: Holder, aggregate: &plan::Aggregate) -> Option<Held> {
         holder,
         schema: event.ty.schema().filter(|_| holds_events)?,
         keys: keys.iter().map(|key| key.ty).collect(),
+        key_values: Some(keys.to_vec()),
     })
 }
 
@@ -289,6 +300,7 @@ fn match_aggregate(
         let types: Vec<_> = aggregate
             .arguments
             .iter()
+            .map(|argument| if let ExprKind::Widen(written) = &argument.kind { written } else { argument })
             .map(|argument| argument.ty.schema().map_or(argument.ty, |_| Type::Any))
             .collect();
         let holds_events = matches!(

@@ -18,7 +18,7 @@ impl Checker<'_> {
         scope: &Scope,
     ) -> Checked<TimePeriod> {
         let amounts = all(parts.iter().map(|(amount, unit)| Ok((*unit, self.expr(amount, scope)?))))?;
-        TimePeriod::new(amounts, self.calendar).among(span, parts.iter().map(|(amount, _)| amount.span))
+        TimePeriod::new(amounts).among(span, parts.iter().map(|(amount, _)| amount.span))
     }
 
     /// A period, or a number of seconds.
@@ -49,6 +49,14 @@ impl Checker<'_> {
     pub(super) fn crontab(&mut self, fields: &[ast::Expr], span: Span, scope: &Scope) -> Checked<Expr> {
         let checked = all(fields.iter().map(|field| self.cron_field(field, scope)))?;
         builtin::crontab(checked, self.calendar).among(span, spans(fields))
+    }
+
+    /// Outside a pattern, a crontab ends with its time zone.
+    pub(super) fn short_crontab(&mut self, crontab: &ast::Crontab, scope: &Scope) -> Checked<Expr> {
+        match crontab.fields.get(7) {
+            Some(extra) => Err(bad_arguments(extra.span, "only `timer:at` takes parts of a second")),
+            None => self.crontab(&crontab.fields, crontab.span, scope),
+        }
     }
 
     fn cron_field(&mut self, field: &ast::Expr, scope: &Scope) -> Checked<CronField> {

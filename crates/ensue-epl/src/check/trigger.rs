@@ -10,7 +10,7 @@ use super::scope::{Binding, Frame, Neighbours, Scope};
 use super::update::Changed;
 use super::{Checker, Planned};
 use crate::ast::{self, Name, Step, Target};
-use crate::declaration::Object;
+use crate::declaration::{IndexKey, Object};
 
 /// A stored row and a trigger, as frames 0 and 1.
 struct Pair {
@@ -132,11 +132,12 @@ impl Checker<'_> {
         if let Some(output) = &select.output {
             return Err(invalid(output.span, "`on … select` cannot have an `output` clause"));
         }
-        let (_, store, schema) = self.store_named(&target.name)?;
+        let (declaration, store, schema) = self.store_named(&target.name)?;
         let scope =
             Scope { neighbours: Neighbours::Refused, ..Pair::new(target, schema, trigger).both("`on … select`") };
         let condition = self.condition(select.condition.as_ref(), &scope.in_place("`where`"));
         let (condition, projected) = both(condition, self.projection(select, Purpose::Statement, &scope))?;
+        self.require_hinted_index(&declaration, condition.as_ref(), None)?;
         Ok((
             Action::Select { store, condition, projection: projected.plan, insert: projected.insert, deletes },
             projected.schema,
@@ -160,6 +161,7 @@ impl Checker<'_> {
         let (pair, changed) =
             (&Pair::new(target, schema, trigger), Changed { target, declaration: &declaration, schema });
         let condition = self.condition(condition, &pair.both("`where`"))?;
+        self.require_hinted_index(&declaration, condition.as_ref(), None)?;
         let mut merge = Merge { store, condition, matched: Vec::new(), unmatched: Vec::new(), outputs_deleted: false };
         match action {
             Update { assignments, .. } => {
@@ -204,15 +206,13 @@ impl Checker<'_> {
 
     fn merge_update(&mut self, written: &[ast::Assignment], pair: &Pair, changed: Changed) -> Checked<Change> {
         let assignments = self.assignments(written, Some(changed), &pair.updating(changed.schema))?;
-        let keys =
-            if let Object::Table(table) = &changed.declaration.object { &table.plan.primary_key[..] } else { &[] };
-        if assignments
-            .iter()
-            .any(|assignment| matches!(assignment.place, plan::Place::Field(slot) if keys.contains(&slot)))
-        {
-            return Err(
-                invalid(written[0].place.span, "`merge` cannot change a table's primary key").help("use `on … update`")
-            );
+        let is_table = matches!(changed.declaration.object, Object::Table(_));
+        let indexes = self.indexes(changed.declaration);
+        let is_key =
+            |slot| indexes.iter().any(|index| is_table && index.unique && index.keys.contains(&IndexKey::Hashed(slot)));
+        if assignments.iter().any(|assignment| matches!(assignment.place, plan::Place::Field(slot) if is_key(slot))) {
+            return Err(invalid(written[0].place.span, "`merge` cannot change a table's primary or unique key")
+                .help("use `on … update`"));
         }
         Ok(Change::Update(assignments))
     }
@@ -224,9 +224,9 @@ impl Checker<'_> {
 
     /// With no list of columns, the values are in the order of the destination's.
     pub(super) fn insert_values(&mut self, insert: &ast::Insert, rows: &[Vec<ast::Expr>]) -> Checked<Planned> {
-        let (_, store, schema) = self.store_named(&insert.into)?;
-        let scope = Scope { frames: vec![Frame::new(), Frame::new()], ..Scope::empty("`values`").with_subqueries() };
-        let changes = all(rows.iter().map(|values| {
+        let (_, _, schema) = self.store_named(&insert.into)?;
+        let scope = query_scope();
+        let selections = all(rows.iter().map(|values| {
             if let Some(extra) = values.get(schema.fields.len()) {
                 return Err(invalid(
                     extra.span,
@@ -239,14 +239,45 @@ impl Checker<'_> {
                 .zip(values)
                 .map(|(field, value)| Name { text: field.name.clone(), span: value.span });
             let columns = names.zip(self.exprs(values, &scope)?).collect();
-            self.insert(insert, Selection { columns, ..Selection::default() })
-                .map(|(row, _, insert)| Change::Insert { row, insert })
+            Ok(Selection { columns, ..Selection::default() })
         }))?;
+        self.insert_rows(insert, selections)
+    }
+
+    /// The query `insert into … select`, which makes one row.
+    pub(super) fn insert_selected(&mut self, insert: &ast::Insert, select: &ast::Select) -> Checked<Planned> {
+        let is_bare = matches!(
+            select,
+            ast::Select { into_table: None, condition: None, having: None, output: None, limit: None, .. }
+        );
+        if !(is_bare && select.sources.is_empty() && select.groups.is_empty() && select.order.is_empty()) {
+            return Err(invalid(select.span, "a query that inserts has a select list and no other clause"));
+        }
+        let selection = self.selection(&select.columns, &query_scope())?;
+        if selection.has_wildcard && selection.base.is_none() {
+            return Err(invalid(select.span, "there is no stream for `*` to select"));
+        }
+        self.insert_rows(insert, vec![selection])
+    }
+
+    fn insert_rows(&mut self, insert: &ast::Insert, rows: Vec<Selection>) -> Checked<Planned> {
+        if let Some(precedence) = &insert.precedence {
+            return Err(invalid(precedence.span, "a query cannot have `event-precedence`"));
+        }
+        let (_, store, schema) = self.store_named(&insert.into)?;
+        let changes = all(rows
+            .into_iter()
+            .map(|row| self.insert(insert, row).map(|(row, _, insert)| Change::Insert { row, insert })))?;
         let condition = Some(Expr::constant(false, Type::Bool));
         let merge =
             Merge { store, condition, matched: Vec::new(), unmatched: vec![always(changes)], outputs_deleted: false };
         Ok((Body::On { trigger: None, action: Box::new(Action::Merge(merge)) }, Some(schema)))
     }
+}
+
+/// The frames of a merge, with nothing in them to name.
+fn query_scope() -> Scope {
+    Scope { frames: vec![Frame::new(), Frame::new()], ..Scope::empty("`insert`").with_subqueries() }
 }
 
 fn trigger_scope(trigger: &ast::Source, schema: Schema) -> Scope {

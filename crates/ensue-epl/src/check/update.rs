@@ -155,10 +155,11 @@ impl Checker<'_> {
 /// `column.reset()`, or `reset()` of every aggregate in a table's row.
 fn resets(steps: &[Step], row: Option<Changed>, span: Span) -> Checked<Vec<Assignment>> {
     let table = row.and_then(|row| if let Object::Table(table) = &row.declaration.object { Some(table) } else { None });
+    let is_reset = |call: &ast::Call| call.name.is("reset") && call.arguments.is_empty();
     let aggregates = match (steps, table) {
-        ([Step::Call(call)], Some(table)) if call.name.is("reset") => &table.plan.aggregates[..],
+        ([Step::Call(call)], Some(table)) if is_reset(call) => &table.plan.aggregates[..],
         ([Step::Property(column), Step::Call(call)], Some(table))
-            if call.name.is("reset")
+            if is_reset(call)
                 && let Some(at) = table.aggregate(&column.text) =>
         {
             &table.plan.aggregates[at..=at]

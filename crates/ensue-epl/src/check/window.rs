@@ -3,10 +3,10 @@
 use std::mem::{replace, take};
 
 use ensue_model::plan::{Aggregate, BatchOptions, Expr, SortKey, Window};
-use ensue_model::{Schema, Type, Value, builtin};
+use ensue_model::{Schema, Type, Value};
 
 use super::Checker;
-use super::errors::{Checked, Errors, Placed, all, bad_arguments, error, invalid, unknown, unsupported};
+use super::errors::{Checked, Errors, all, bad_arguments, error, invalid, mistyped, unknown, unsupported};
 use super::held::ordered;
 use super::scope::{Aggregation, Binding, Frame, Scope, integer};
 use crate::ast::{self, Name, View};
@@ -57,13 +57,16 @@ impl Checker<'_> {
         for (at, view) in views.iter().enumerate() {
             let (name, usage) = known(view)?;
             let misuse = || bad_arguments(view.span, format!("`{name}` takes {usage}"));
-            let scope = Scope::of_row("a window", alias, schema);
+            let scope = Scope::of_row("a window", alias, schema).without_tables();
             match name {
                 "groupwin" if at > 0 => {
                     return Err(invalid(view.span, "`groupwin` comes once, before the other windows"));
                 }
                 "groupwin" if views.len() == 1 => return Err(invalid(view.span, "`groupwin` needs a window after it")),
-                "groupwin" => (group, keys) = (Some(view), self.window_keys(&view.arguments, &scope, misuse)?),
+                "groupwin" => {
+                    (group, keys) = (Some(view), self.window_keys(&view.arguments, &scope, misuse)?);
+                    all(keys.iter().zip(&view.arguments).map(|(key, written)| require_typed(key.clone(), written)))?;
+                }
                 "merge" if group.take().is_none_or(|group| printed(group) != printed(view)) => return Err(misuse()),
                 "merge" => {
                     windows = self.grouped(take(&mut keys), combine(windows, union, view)?, view)?.into_iter().collect()
@@ -79,6 +82,9 @@ impl Checker<'_> {
                 _ if derived => {
                     let instead = "insert the derived rows into a stream, and put the window on that";
                     return Err(unsupported(view.span, "a data window cannot follow a derived value", instead));
+                }
+                _ if views[..at].iter().any(|earlier| earlier.name.is("merge")) => {
+                    return Err(invalid(view.span, "a data window cannot follow `merge`"));
                 }
                 _ => windows.push(self.data_window(name, view, schema, &scope)?.ok_or_else(misuse)?),
             }
@@ -105,17 +111,17 @@ impl Checker<'_> {
             }
             ("lastevent", []) => Window::Length(integer(1)),
             ("firstevent", []) => Window::FirstLength(integer(1)),
-            ("length", [size]) => Window::Length(self.size(size, fixed)?),
-            ("length_batch", [size]) => Window::LengthBatch(self.size(size, fixed)?),
-            ("firstlength", [size]) => Window::FirstLength(self.size(size, fixed)?),
-            ("time", [period]) => Window::Time(self.lasting_period(period, fixed)?),
-            ("time_accum", [period]) => Window::TimeAccumulate(self.lasting_period(period, fixed)?),
-            ("firsttime", [period]) => Window::FirstTime(self.lasting_period(period, fixed)?),
+            ("length", [size]) => Window::Length(self.window_size(size)?),
+            ("length_batch", [size]) => Window::LengthBatch(self.window_size(size)?),
+            ("firstlength", [size]) => Window::FirstLength(self.window_size(size)?),
+            ("time", [period]) => Window::Time(self.positive_period(period, fixed)?),
+            ("time_accum", [period]) => Window::TimeAccumulate(self.positive_period(period, fixed)?),
+            ("firsttime", [period]) => Window::FirstTime(self.positive_period(period, fixed)?),
             ("time_batch", [period, rest @ ..]) => return self.time_batch(period, None, rest),
             ("time_length_batch", [period, size, rest @ ..]) => return self.time_batch(period, Some(size), rest),
             ("ext_timed", [timestamp, period]) => Window::ExternallyTimed {
-                timestamp: self.timestamp(timestamp, event)?,
-                period: self.period(period, fixed)?,
+                timestamp: require_varying(self.timestamp(timestamp, event)?, timestamp)?,
+                period: self.positive_period(period, fixed)?,
             },
             ("ext_timed_batch", [timestamp, period, reference @ ..]) if reference.len() < 2 => {
                 Window::ExternallyTimedBatch {
@@ -135,7 +141,7 @@ impl Checker<'_> {
             ("unique", keys) => Window::Unique(self.window_keys(keys, event, no_keys)?),
             ("firstunique", keys) => Window::FirstUnique(self.window_keys(keys, event, no_keys)?),
             ("sort", [size, order @ ..]) if !order.is_empty() => {
-                Window::Sort { size: self.size(size, fixed)?, order: self.sort_keys(order, event)? }
+                Window::Sort { size: self.window_size(size)?, order: self.sort_keys(order, event)? }
             }
             ("rank", arguments) => return self.rank(arguments, event),
             ("expr", [holds]) => {
@@ -163,7 +169,7 @@ impl Checker<'_> {
     ) -> Checked<Option<Window>> {
         let fixed = &Scope::empty("a window");
         let (period, size) =
-            (self.positive_period(period, fixed)?, size.map(|size| self.size(size, fixed)).transpose()?);
+            (self.positive_period(period, fixed)?, size.map(|size| self.window_size(size)).transpose()?);
         let (mut rest, mut options) =
             (self.exprs(rest, fixed)?.into_iter().zip(rest).collect::<Vec<_>>(), BatchOptions::default());
         if let Some((keywords, written)) = rest.pop_if(|(last, _)| last.ty == Type::String) {
@@ -190,16 +196,17 @@ impl Checker<'_> {
         let fixed = &Scope::empty("a window");
         let at = arguments.iter().position(|argument| self.expr(argument, fixed).is_ok());
         let Some(at) = at.filter(|&at| at > 0 && at + 1 < arguments.len()) else { return Ok(None) };
-        let (unique, size) = (self.exprs(&arguments[..at], event)?, self.size(&arguments[at], fixed)?);
+        let (unique, size) = (self.exprs(&arguments[..at], event)?, self.window_size(&arguments[at])?);
         Ok(Some(Window::Rank { unique, size, order: self.sort_keys(&arguments[at + 1..], event)? }))
     }
 
+    fn window_size(&mut self, size: &ast::Expr) -> Checked<Expr> {
+        let scope = &Scope::empty("a window");
+        self.int(size, scope).and_then(|_| self.size(size, scope))
+    }
+
     fn timestamp(&mut self, written: &ast::Expr, event: &Scope) -> Checked<Expr> {
-        let timestamp = self.typed(written, event, Type::is_number, "a timestamp")?;
-        if timestamp.ty.is_integer() {
-            return Ok(timestamp);
-        }
-        builtin::cast(timestamp, Type::Long, self.calendar).at(written.span)
+        self.truncated(written, event, "a timestamp")
     }
 
     fn window_keys(
@@ -233,6 +240,7 @@ impl Checker<'_> {
             ("newest_event", event),
         ];
         let scope = Scope::empty("a window")
+            .without_tables()
             .with_slots(built_in)
             .with_sources(frame, vec![Binding::row(None, frame, schema).stored(0)]);
         let outer = take(&mut self.statement.aggregates);
@@ -277,6 +285,10 @@ pub fn require_varying(value: Expr, written: &ast::Expr) -> Checked<Expr> {
     } else {
         Err(invalid(written.span, "this must depend on the event, but it is a constant"))
     }
+}
+
+pub fn require_typed(value: Expr, written: &ast::Expr) -> Checked<Expr> {
+    if value.ty == Type::Null { Err(mistyped(written.span, "this is always null, and has no type")) } else { Ok(value) }
 }
 
 fn printed(view: &View) -> Vec<String> {

@@ -128,7 +128,9 @@ impl Parser<'_> {
         }
         let level = self.within("(", ")", Self::expr)?;
         let number = if let ExprKind::Literal(value, _) = &level.kind { value.as_int() } else { None };
-        number.ok_or_else(|| syntax(level.span, "the level of `@consume` is a whole number"))
+        number
+            .filter(|&level| level >= 0)
+            .ok_or_else(|| syntax(level.span, "the level of `@consume` is a whole number from 0"))
     }
 
     /// After `match_recognize`.

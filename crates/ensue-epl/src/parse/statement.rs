@@ -11,6 +11,8 @@ use crate::ast::{
 };
 use crate::lexer::Kind;
 
+const MAX_VALUES: usize = 1000;
+
 impl Parser<'_> {
     pub(super) fn module(&mut self) -> Module {
         let mut module = Module::default();
@@ -108,7 +110,8 @@ impl Parser<'_> {
         let into_table = self.after("into", |parser| parser.expect("table").and_then(|()| parser.name()))?;
         match if self.at("insert") { Some(self.insert()?) } else { None } {
             Some(insert) if self.eat("values") => {
-                Ok(Body::Values { insert, rows: self.separated(",", |parser| parser.list("(", ")", Self::expr))? })
+                let rows = self.separated(",", |parser| parser.list("(", ")", Self::expr))?;
+                self.at_most(MAX_VALUES, rows.len(), "rows after `values`").map(|()| Body::Values { insert, rows })
             }
             insert => Ok(Body::Select(Select { into_table, insert, ..self.select()? })),
         }
@@ -125,10 +128,12 @@ impl Parser<'_> {
     }
 
     fn assignment(&mut self) -> Parsed<Assignment> {
-        if self.at("(") {
-            return self.nested(|parser| parser.within("(", ")", Self::assignment));
-        }
-        Ok(Assignment { place: self.path()?, value: self.after("=", Self::expr)? })
+        // Parentheses may hold the whole assignment, or only its place.
+        let Assignment { place, value } = match self.at("(") {
+            true => self.nested(|parser| parser.within("(", ")", Self::assignment))?,
+            false => Assignment { place: self.path()?, value: None },
+        };
+        Ok(Assignment { place, value: if value.is_some() { value } else { self.after("=", Self::expr)? } })
     }
 
     fn action(&mut self) -> Parsed<Action> {

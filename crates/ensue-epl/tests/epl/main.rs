@@ -4,6 +4,7 @@ mod diagnostics;
 mod limits;
 mod modules;
 mod plans;
+mod rules;
 
 use ensue_epl::{Catalog, Parameters};
 use ensue_model::Diagnostic;

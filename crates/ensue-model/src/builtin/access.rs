@@ -30,10 +30,11 @@ fn list(elements: Vec<Expr>, element: Type) -> Expr {
     Expr::new(kind, element.array())
 }
 
-/// `new T[n]` and `new T[n][m]`: zeros for numbers, false for booleans, and otherwise nulls.
-pub fn new_array(element: Type, lengths: Vec<Expr>) -> Checked {
+/// `new T[n]` and `new T[n][m]`: zeros or false for a primitive type, and otherwise nulls.
+pub fn new_array(element: Type, is_primitive: bool, lengths: Vec<Expr>) -> Checked {
     require(&lengths, is_index, "the length of an array must be an int")?;
     let blank = match element {
+        _ if !is_primitive => Value::Null,
         Type::Bool => false.into(),
         Type::Float => 0f32.into(),
         Type::Double => 0f64.into(),

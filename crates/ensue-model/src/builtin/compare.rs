@@ -2,12 +2,15 @@
 
 use std::cmp::Ordering;
 
-use super::call::{call, check_copies, null};
+use super::call::{call, check_copies, null, strict};
 use super::coerce::{meeting_type, widen, widen_all};
 use super::refusal::require;
 use super::{Checked, Refusal};
 use crate::plan::{Comparison, Expr, ExprKind};
 use crate::{Type, Value};
+
+/// The name of the call that [`as_condition`] looks into.
+const UNLESS_NULL: &str = "unless null";
 
 /// `any` (or `some`), and `all`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +48,9 @@ pub fn is(left: Expr, right: Expr) -> Checked {
 pub fn between(value: Expr, low: Expr, high: Expr, range: Range) -> Checked {
     require([&value, &low, &high], |ty| is_ordered(ty) || ty == Type::Null, "a range needs numbers, strings or dates")?;
     let ty = meeting_type([value.ty, low.ty, high.ty], "compare")?;
+    if low.ty == Type::Null || high.ty == Type::Null {
+        return Ok(Expr::constant(false, Type::Bool));
+    }
     let is_known = |bound: &Expr| bound.as_constant().is_some_and(|bound| !bound.is_null());
     if range.negated && !(is_known(&low) && is_known(&high)) {
         // A range with a null bound is empty, so any value but null is outside it.
@@ -111,6 +117,21 @@ pub fn and(operands: Vec<Expr>) -> Checked {
 pub fn or(operands: Vec<Expr>) -> Checked {
     require(&operands, is_condition, "`or` needs booleans")?;
     Ok(condition(ExprKind::Or(widen_all(operands, Type::Bool))))
+}
+
+/// The test, but null if one of the operands is. It must not be true then.
+pub(super) fn unless_null(test: Expr, operands: impl IntoIterator<Item = Expr>) -> Expr {
+    strict(UNLESS_NULL, Type::Bool, std::iter::once(test).chain(operands).collect(), |values| Ok(values[0].clone()))
+}
+
+/// A boolean of which it matters only whether it is true, in the form that the engine can best index.
+pub fn as_condition(test: Expr) -> Expr {
+    match test.kind {
+        ExprKind::Call { function, mut arguments, .. } if &*function.name == UNLESS_NULL => arguments.swap_remove(0),
+        ExprKind::And(parts) => condition(ExprKind::And(parts.into_iter().map(as_condition).collect())),
+        ExprKind::Or(parts) => condition(ExprKind::Or(parts.into_iter().map(as_condition).collect())),
+        kind => Expr::new(kind, test.ty),
+    }
 }
 
 pub(super) fn condition(kind: ExprKind) -> Expr {

@@ -61,7 +61,7 @@ pub enum CronField {
 /// The first instant after the clock's that the crontab names, or null if there is none. The fields are minutes, hours,
 /// days of the month, months, days of the week, and optionally seconds, a time zone, milliseconds and microseconds.
 pub fn crontab(fields: Vec<CronField>, calendar: &Calendar) -> Checked {
-    let most = if calendar.resolution == Resolution::Microseconds { MICROSECOND + 1 } else { MILLISECOND + 1 };
+    let most = PLACES.len();
     if !(SECOND..=most).contains(&fields.len()) {
         let refusal = Refusal::new(format!("a crontab has {SECOND} to {most} fields, not {}", fields.len()));
         return Err(
@@ -142,6 +142,9 @@ impl Crontab {
         }
         if fields.len() <= SECOND {
             crontab.allowed[SECOND] = vec![0];
+        }
+        if calendar.resolution == Resolution::Milliseconds {
+            crontab.allowed[MICROSECOND] = vec![0];
         }
         match (&fields[DAY], &fields[WEEKDAY]) {
             (_, CronField::Any) => {}

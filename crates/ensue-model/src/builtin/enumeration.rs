@@ -364,7 +364,7 @@ fn extreme(mut site: Site<'_>, wanted: Ordering, gives_element: bool) -> Checked
 
 /// The first value with the lowest score, where each occurrence scores `weight`.
 fn by_frequency(mut site: Site<'_>, weight: i64) -> Checked {
-    let ty = site.value(0)?;
+    let ty = site.typed_value()?;
     site.finish(ty, move |elements| {
         let mut scores = IndexMap::<Value, i64, RandomState>::default();
         elements.values().for_each(|value| *scores.entry(value).or_default() += weight);

@@ -3,7 +3,7 @@
 use super::arithmetic::{compute, exact};
 use super::call::{check_copies, strict};
 use super::coerce::retyped;
-use super::compare::{and, compare};
+use super::compare::{and, compare, unless_null};
 use super::date_format::is_date;
 use super::datetime::{moved_event, slot};
 use super::{Argument, Checked, Refusal, TimeUnit, period};
@@ -164,7 +164,7 @@ impl Relation {
 /// As a comparison that a join can index. The other two ends must still not be null.
 fn strictly_before([[a_start, a_end], [b_start, b_end]]: [[Expr; 2]; 2]) -> Checked {
     let known = strict("known", Type::Bool, vec![a_start, b_end], |_| Ok(true.into()));
-    and(vec![compare(Comparison::Less, a_end, b_start)?, known])
+    Ok(unless_null(and(vec![compare(Comparison::Less, a_end, b_start)?, known.clone()])?, [known]))
 }
 
 /// A receiver that was moved, as in `a.plus(1 sec).during(b)`, keeps its length; an argument becomes an instant.

@@ -6,7 +6,7 @@ use super::call::strict;
 use super::coerce::widen;
 use super::refusal::require;
 use crate::plan::{Arithmetic, Expr, Period};
-use crate::{Calendar, Fault, Resolution, Type, Value};
+use crate::{Calendar, Fault, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TimeUnit {
@@ -47,17 +47,12 @@ impl TimeUnit {
 
 impl TimePeriod {
     /// Years and months are integers; the other amounts are numbers of any type.
-    pub fn new(parts: Vec<(TimeUnit, Expr)>, calendar: &Calendar) -> Result<Self, Refusal> {
+    pub fn new(parts: Vec<(TimeUnit, Expr)>) -> Result<Self, Refusal> {
         require(parts.iter().map(|(_, amount)| amount), Type::is_number, "a time period needs numbers")?;
         if let Some(at) = parts.iter().position(|(unit, amount)| *unit <= TimeUnit::Month && !amount.ty.is_integer()) {
             return Err(Refusal::new("years and months must be integers").at(at));
         }
-        match parts.iter().position(|(unit, _)| *unit == TimeUnit::Microsecond) {
-            Some(at) if calendar.resolution == Resolution::Milliseconds => {
-                Err(Refusal::new("the clock counts milliseconds, so a period cannot have microseconds").at(at))
-            }
-            _ => Ok(Self { parts }),
-        }
+        Ok(Self { parts })
     }
 
     /// The period as windows and timers take it. Both expressions are constants if the amounts are.
@@ -90,14 +85,13 @@ impl TimePeriod {
 
 /// The period that a bare number stands for, as in `#time(1.5)`.
 pub fn period_of_seconds(seconds: Expr, calendar: &Calendar) -> Result<Period, Refusal> {
-    Ok(TimePeriod::new(vec![(TimeUnit::Second, seconds)], calendar)?.plan(calendar))
+    Ok(TimePeriod::new(vec![(TimeUnit::Second, seconds)])?.plan(calendar))
 }
 
 /// The total length, to the nearest tick.
 pub(super) fn ticks(parts: Vec<(TimeUnit, Expr)>, calendar: &Calendar) -> Expr {
-    let tick = 1_000_000 / calendar.resolution.ticks_per_second();
-    let (lengths, amounts): (Vec<_>, _) =
-        parts.into_iter().map(|(unit, amount)| (unit.microseconds() / tick, amount)).unzip();
+    let tick = i128::from(1_000_000 / calendar.resolution.ticks_per_second());
+    let (lengths, amounts): (Vec<_>, _) = parts.into_iter().map(|(unit, amount)| (unit.microseconds(), amount)).unzip();
     strict("period", Type::Long, amounts, move |amounts| {
         let (mut whole, mut fractional) = (0i128, 0.0);
         for (amount, &length) in amounts.iter().zip(&lengths) {
@@ -106,8 +100,10 @@ pub(super) fn ticks(parts: Vec<(TimeUnit, Expr)>, calendar: &Calendar) -> Expr {
                 other => fractional += other.as_double().unwrap_or_default() * length as f64,
             }
         }
-        let total =
-            i64::try_from(whole.saturating_add(fractional.round() as i128)).ok().filter(|_| fractional.is_finite());
+        let fractional = (fractional + (whole % tick) as f64) / tick as f64;
+        let total = i64::try_from((whole / tick).saturating_add(fractional.round() as i128))
+            .ok()
+            .filter(|_| fractional.is_finite());
         total.map(Value::Int).ok_or_else(|| Fault::new("the time period is longer than the clock can count"))
     })
 }

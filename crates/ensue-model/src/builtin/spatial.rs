@@ -2,7 +2,7 @@
 
 use super::call::{check_copies, strict};
 use super::coerce::widen;
-use super::compare::{and, compare};
+use super::compare::{and, compare, unless_null};
 use super::refusal::require;
 use super::table::{Entry, built, function};
 use super::{Checked, Refusal, arithmetic};
@@ -44,7 +44,7 @@ pub(super) fn is_shape(target: &Expr) -> bool {
 
 fn shape(name: &str, fields: &[&str], parts: Vec<Expr>) -> Checked {
     require(&parts, Type::is_number, &format!("`{name}` needs numbers"))?;
-    parts.iter().try_for_each(|part| check_copies(part, 2))?;
+    parts.iter().try_for_each(|part| check_copies(part, 3))?;
     let schema = Schema::named(name, fields.iter().map(|&field| Field::new(field, Type::Double)).collect());
     let parts = parts.into_iter().map(|part| widen(part, Type::Double)).collect();
     Ok(Expr::new(ExprKind::NewRow(schema, parts), Type::Event(schema)))
@@ -79,7 +79,7 @@ fn inside(arguments: Vec<Expr>, _: &Calendar) -> Checked {
         .into_iter()
         .zip(area)
         .flat_map(|(at, (low, high))| [compare(GreaterOrEqual, at.clone(), low), compare(Less, at, high)]);
-    and(tests.collect::<Result<_, _>>()?)
+    all_hold(tests, &arguments)
 }
 
 fn intersects(arguments: Vec<Expr>, _: &Calendar) -> Checked {
@@ -89,7 +89,14 @@ fn intersects(arguments: Vec<Expr>, _: &Calendar) -> Checked {
     let tests = own.into_iter().zip(other).flat_map(|((low, high), (other_low, other_high))| {
         [compare(GreaterOrEqual, high, other_low), compare(LessOrEqual, low, other_high)]
     });
-    and(tests.collect::<Result<_, _>>()?)
+    all_hold(tests, &arguments)
+}
+
+/// Null if a part of one of the shapes is.
+fn all_hold(tests: impl Iterator<Item = Checked>, shapes: &[Expr]) -> Checked {
+    let parts =
+        shapes.iter().flat_map(|shape| if let ExprKind::NewRow(_, parts) = &shape.kind { &parts[..] } else { &[] });
+    Ok(unless_null(and(tests.collect::<Result<_, _>>()?)?, parts.cloned()))
 }
 
 /// A rectangle's low and high edge on each axis.

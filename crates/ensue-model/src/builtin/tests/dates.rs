@@ -18,7 +18,7 @@ fn printed(date: impl Operand) -> String {
 }
 
 fn period(amount: impl Operand, unit: TimeUnit) -> Written {
-    Written::Plain(Argument::Period(TimePeriod::new(vec![(unit, amount.expr())], &europe()).unwrap()))
+    Written::Plain(Argument::Period(TimePeriod::new(vec![(unit, amount.expr())]).unwrap()))
 }
 
 /// The next firings after a date.
