@@ -209,20 +209,24 @@ impl Checker<'_> {
         Ok(None)
     }
 
-    /// The one tag or parameter that is an event with such a property.
+    /// The innermost tag or parameter that is an event with such a property.
     fn event_with(&mut self, name: &Name, scope: &Scope) -> Checked<Option<Expr>> {
         let is_candidate = |binding: &&Binding| match &binding.meaning {
             Meaning::Written(value, _) => value.as_name().is_some() || matches!(value.kind, ast::ExprKind::Wildcard),
             _ => binding.source.is_none() && !binding.open,
         };
-        let events =
-            scope.bindings().filter(is_candidate).filter_map(|binding| self.bound(binding, name.span, scope).ok());
-        let mut owners =
-            events.filter(|event| event.ty.schema().is_some_and(|schema| schema.slot(&name.text).is_some()));
-        match (owners.next(), owners.next()) {
-            (_, Some(_)) => Err(ambiguous(name)),
-            (owner, None) => Ok(owner),
+        for layer in scope.layers.iter().rev() {
+            let events =
+                layer.iter().filter(is_candidate).filter_map(|binding| self.bound(binding, name.span, scope).ok());
+            let mut owners =
+                events.filter(|event| event.ty.schema().is_some_and(|schema| schema.slot(&name.text).is_some()));
+            match (owners.next(), owners.next()) {
+                (_, Some(_)) => return Err(ambiguous(name)),
+                (Some(owner), None) => return Ok(Some(owner)),
+                (None, None) => {}
+            }
         }
+        Ok(None)
     }
 
     /// The value of a binding, at this place of use.

@@ -138,7 +138,9 @@ impl Checker<'_> {
         let Some(first) = keys.first() else {
             return Err(bad_arguments(span, "`every-distinct` takes one or more keys, and perhaps a period"));
         };
-        let mut keys = self.exprs(keys, &tags.scope_of(|tag| tags.uses[used..].contains(&tag)))?;
+        // The keys see only the body's tags, and a bare property is the first tag's if it has one.
+        let scope = tags.scope_of(|tag| tags.uses[used..].contains(&tag));
+        let mut keys = self.exprs(keys, &scope.with_names(scope.layers.last().and_then(|own| own.first()).cloned()))?;
         keys.sort_by_key(|key| key.as_constant().is_some());
         keys[0] = require_varying(keys[0].clone(), first)?;
         Ok(PatternNode::EveryDistinct { body, keys, expiry })
