@@ -43,10 +43,10 @@ impl Checker<'_> {
         let value = self.event_or_value(transposed.map_or(written, |call| &call.arguments[0]), scope)?;
         let value = if *as_events && value.ty.schema().is_some() { as_list(value) } else { value };
         if alias.is_none() && (is_wildcard || transposed.is_some()) {
-            if value.ty.schema().is_none() {
+            if value.ty.schema().is_none() && value.ty != Type::Map {
                 return Err(invalid(
                     written.span,
-                    format!("only an event can be transposed, but this is {}", value.ty),
+                    format!("only an event or a map can be transposed, but this is {}", value.ty),
                 ));
             }
             // `*` may stand beside the `stream.*` that means the same.
@@ -112,6 +112,9 @@ impl Selection {
 
     /// The base's properties, then the other columns.
     pub fn flattened(self) -> Result<Vec<(Name, Expr)>, Errors> {
+        if let Some((Expr { ty: Type::Map, .. }, span)) = self.base {
+            return Err(invalid(span, "a map can be transposed only by `insert into` a declared type"));
+        }
         let spread = |(event, span): &(Expr, Span)| {
             members(event).into_iter().map(|(text, value)| (Name { text, span: *span }, value)).collect()
         };

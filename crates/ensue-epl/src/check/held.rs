@@ -77,7 +77,7 @@ impl Held {
         Ok(scope::call("by key", Type::Map, vec![keys, events], |lists| {
             let [keys, mut events] = [0, 1].map(|at| lists[at].as_list().unwrap_or_default());
             let entry = |run: &[Value]| (run[0].clone(), events.split_off(..run.len()).map(<[_]>::to_vec).into());
-            keys.chunk_by(Value::eq).map(entry).collect::<Map>().into()
+            lists[0].as_list().map(|_| keys.chunk_by(Value::eq).map(entry).collect::<Map>()).into()
         }))
     }
 
@@ -103,7 +103,7 @@ impl Checker<'_> {
                 }));
             }
         };
-        if !written.values.is_empty() && matches!(value.kind, ast::ExprKind::Wildcard) && scope.place == "a subquery" {
+        if matches!(value.kind, ast::ExprKind::Wildcard) && scope.place == "a subquery" {
             return Err(invalid(value.span, "`*` is ambiguous in a subquery").help("write `stream.*`"));
         }
         let (source, schema) = self.source_of(&[value], call, scope)?;
@@ -272,7 +272,8 @@ impl Checker<'_> {
             let identity = |event: &Value| event.as_row().map(Row::identity);
             let start = events.iter().position(|event| identity(event) == first.first().and_then(identity));
             let end = events.iter().rposition(|event| identity(event) == last.last().and_then(identity));
-            start.zip(end).and_then(|(start, end)| events.get(start..=end)).unwrap_or_default().to_vec().into()
+            let run = start.zip(end).and_then(|(start, end)| events.get(start..=end));
+            lists[0].as_list().map(|_| run.unwrap_or_default().to_vec()).into()
         }))
     }
 

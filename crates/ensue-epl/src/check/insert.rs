@@ -107,6 +107,7 @@ fn fit(mut selection: Selection, schema: Schema, into: &Destination, destination
         return if matches!(into, Destination::Store(_)) { Ok(viewed(row, schema)) } else { Ok(row) };
     }
     if let Some((event, span)) = selection.base.take() {
+        let event = if event.ty == Type::Map { convert(event, Type::Event(schema), span)? } else { event };
         if schema.representation == Representation::ObjectArray
             && let Some((text, _)) = members(&event).into_iter().find(|(name, _)| schema.slot(name).is_none())
         {

@@ -181,9 +181,8 @@ impl Checker<'_> {
                 format!("the tag `{}` is used both inside and outside this repeat", tags.fields[shared].name),
             ));
         }
-        let collects: Vec<_> =
-            (known..tags.fields.len()).filter(|&tag| tags.fields[tag].ty.element().is_none()).collect();
-        collects.iter().for_each(|&tag| tags.fields[tag].ty = tags.fields[tag].ty.array());
+        let collects: Vec<_> = (known..tags.fields.len()).collect();
+        tags.fields[known..].iter_mut().for_each(|tag| tag.ty = tag.ty.element().unwrap_or(tag.ty).array());
         let until = until.map(|until| self.boxed_node(until, tags)).transpose()?;
         Ok(PatternNode::Repeat { body, low, high, until, collects })
     }

@@ -201,11 +201,6 @@ impl Checker<'_> {
         for group in groups {
             let options = group_levels(group, &mut written, span)?;
             require_few(levels.len() * options.len(), span)?;
-            let sets: BTreeSet<BTreeSet<_>> = options.iter().map(|level| level.iter().collect()).collect();
-            let repeats_key = |level: &Vec<usize>| level.iter().collect::<BTreeSet<_>>().len() < level.len();
-            if sets.len() < options.len() || (!matches!(group, Group::Keys(_)) && options.iter().any(repeats_key)) {
-                return Err(invalid(span, "`group by` has the same key, or set of keys, twice"));
-            }
             levels = levels
                 .iter()
                 .flat_map(|level| options.iter().map(move |option| [&level[..], option].concat()))
@@ -227,6 +222,8 @@ impl Checker<'_> {
             level.sort_unstable();
             level.dedup();
         }
+        let mut seen = BTreeSet::new();
+        levels.retain(|level| seen.insert(level.clone()));
         let hints = ["reclaim_group_aged", "disable_reclaim_group"];
         if let Some(hint) = hints.into_iter().find_map(|hint| self.statement.settings.hint(hint)) {
             return Err(invalid(hint.span, "the groups of a rollup cannot be reclaimed"));
@@ -300,7 +297,7 @@ fn group_levels<'a>(
         Group::Keys(keys) => vec![numbers(keys)],
         Group::Rollup(parts) => {
             require_few(parts.len(), span)?;
-            let parts: Vec<_> = parts.iter().map(numbers).collect();
+            let parts = require_no_repeats(parts.iter().map(numbers).collect(), span)?;
             (0..=parts.len()).rev().map(|length| parts[..length].concat()).collect()
         }
         Group::Cube(parts) => {
@@ -308,7 +305,9 @@ fn group_levels<'a>(
             let with_and_without = |levels: Vec<Vec<usize>>, part: Vec<usize>| {
                 levels.into_iter().flat_map(|level| [[&level[..], &part].concat(), level]).collect()
             };
-            parts.iter().map(numbers).fold(vec![Vec::new()], with_and_without)
+            require_no_repeats(parts.iter().map(numbers).collect(), span)?
+                .into_iter()
+                .fold(vec![Vec::new()], with_and_without)
         }
         Group::Sets(sets) => {
             let mut levels = Vec::new();
@@ -316,9 +315,22 @@ fn group_levels<'a>(
                 levels.extend(group_levels(set, known, span)?);
                 require_few(levels.len(), span)?;
             }
-            levels
+            require_no_repeats(levels, span)?
         }
     })
+}
+
+fn require_no_repeats(sets: Vec<Vec<usize>>, span: Span) -> Checked<Vec<Vec<usize>>> {
+    let mut seen = BTreeSet::new();
+    let is_new = |keys: &Vec<usize>| {
+        let set: BTreeSet<_> = keys.iter().copied().collect();
+        set.len() == keys.len() && seen.insert(set)
+    };
+    if sets.iter().all(is_new) {
+        Ok(sets)
+    } else {
+        Err(invalid(span, "`group by` has the same key, or set of keys, twice"))
+    }
 }
 
 fn require_few(levels: usize, span: Span) -> Checked<()> {

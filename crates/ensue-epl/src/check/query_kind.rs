@@ -125,7 +125,8 @@ fn paths<'a>(exprs: impl IntoIterator<Item = &'a Expr>, is_grouped: bool, frames
             }
             let is_group_size = is_grouped && matches!(part.kind, ExprKind::Neighbour { which: Neighbour::Count, .. });
             if !is_group_size && !prefixes.contains(&std::ptr::from_ref(part)) {
-                paths.extend(path(part, pushed).filter(|path| path[0] < frames));
+                // A lambda over an aggregate's events may read the trigger freely.
+                paths.extend(path(part, pushed).filter(|path| path[0] == 0 || (path[0] < frames && pushed == 0)));
             }
         });
     }

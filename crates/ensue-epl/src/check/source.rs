@@ -101,45 +101,46 @@ impl Checker<'_> {
         outer: &Scope,
     ) -> Checked<(Filter, Schema)> {
         let scope = outer.in_place("a filter").with_row(alias, stream);
-        let conditions = all(written.conditions.iter().map(|condition| self.filter_condition(condition, &scope)));
+        let is_stream = self.stream_named(&written.stream)?.0.object.store().is_none();
+        let conditions = all(written.conditions.iter().map(|condition| {
+            let checked = self.boolean(condition, &scope)?;
+            if is_stream {
+                self.require_no_narrowing(condition, &scope)?;
+            }
+            Ok(with_decimals_as_written(checked))
+        }));
         let contained = (!written.contained.is_empty()).then(|| self.contained(&written.contained, &scope)).transpose();
         let (conditions, contained) = both(conditions, contained)?;
         let schema = contained.as_ref().map_or(stream, |(_, schema)| *schema);
         Ok((Filter { stream, condition: Expr::all(conditions), contained: contained.map(|(rows, _)| rows) }, schema))
     }
 
-    fn filter_condition(&mut self, written: &ast::Expr, scope: &Scope) -> Checked<Expr> {
-        let condition = self.boolean(written, scope)?;
-        self.require_no_narrowing(written, scope)?;
-        Ok(with_decimals_as_written(condition))
-    }
-
-    /// In a filter, though not elsewhere, Esper refuses to compare an integer property with a wider constant or tag.
+    /// In a filter, though not elsewhere, Esper refuses to compare a property with a wider constant or tag.
     fn require_no_narrowing(&mut self, condition: &ast::Expr, scope: &Scope) -> Checked<()> {
         let pairs = match &condition.kind {
-            ast::ExprKind::And(parts) => {
+            ast::ExprKind::And(parts) | ast::ExprKind::Or(parts) => {
                 return parts.iter().try_for_each(|part| self.require_no_narrowing(part, scope));
             }
-            ast::ExprKind::Operators(left, rest) if let [(Operator::Compare(_), right)] = &rest[..] => {
+            ast::ExprKind::Operators(left, rest)
+                if let [(Operator::Compare(_) | Operator::Is | Operator::IsNot, right)] = &rest[..] =>
+            {
                 vec![(&**left, right), (right, &**left)]
             }
             ast::ExprKind::In { value, items, .. } => items.iter().map(|item| (&**value, item)).collect(),
             _ => return Ok(()),
         };
-        let is_plain = |expr: &ast::Expr| match expr.as_path() {
-            Some(steps) => steps.iter().all(|step| matches!(step, Step::Property(_))),
-            None => matches!(expr.kind, ast::ExprKind::Literal(..)),
-        };
         for (property, other) in pairs.into_iter().filter(|(property, other)| is_plain(property) && is_plain(other)) {
+            let subqueries = self.statement.subqueries.len();
             let (property, other) = (self.expr(property, scope)?, self.expr(other, scope)?);
-            let is_wider = other.ty.is_floating() || (other.ty == Type::Long && property.ty != Type::Long);
+            self.statement.subqueries.truncate(subqueries);
+            let is_wider = match other.ty {
+                Type::Double => property.ty.is_integer() || property.ty == Type::Float,
+                Type::Float | Type::Long => property.ty.is_integer() && property.ty != other.ty,
+                _ => false,
+            };
             let is_fixed = other.as_constant().is_some()
                 || matches!(&other.kind, ExprKind::Member(tag, _) if matches!(tag.kind, ExprKind::Field { frame: 1, .. }));
-            if property.ty.is_integer()
-                && matches!(property.kind, ExprKind::Field { frame: 0, .. })
-                && is_wider
-                && is_fixed
-            {
+            if matches!(property.kind, ExprKind::Field { frame: 0, .. }) && is_wider && is_fixed {
                 let message = format!("a filter cannot compare a property of type {} with a {}", property.ty, other.ty);
                 return Err(
                     mistyped(condition.span, message).help(format!("put `cast(…, {})` around the property", other.ty))
@@ -205,6 +206,15 @@ impl Checker<'_> {
             _ => super::insert::convert(item, Type::Event(schema), level.rows.span)?,
         };
         Ok((gather(rows, event, schema), schema))
+    }
+}
+
+/// Whether it holds only names, literals and operators.
+fn is_plain(expr: &ast::Expr) -> bool {
+    match &expr.kind {
+        ast::ExprKind::Path(None, steps) => steps.iter().all(|step| matches!(step, Step::Property(_))),
+        ast::ExprKind::Operators(first, rest) => is_plain(first) && rest.iter().all(|(_, operand)| is_plain(operand)),
+        other => matches!(other, ast::ExprKind::Literal(..)),
     }
 }
 

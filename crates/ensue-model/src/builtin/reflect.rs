@@ -21,7 +21,8 @@ pub fn type_named(name: &str) -> Option<Type> {
         "string" | "varchar" | "varchar2" | "charsequence" => Type::String,
         "object" | "number" | "comparable" | "serializable" => Type::Any,
         "map" | "hashmap" | "linkedhashmap" | "treemap" => Type::Map,
-        "collection" | "list" | "arraylist" | "set" | "hashset" | "iterable" => Type::Any.collection(),
+        "collection" | "list" | "arraylist" | "set" | "hashset" | "iterable" | "linkedlist" | "deque"
+        | "arraydeque" | "queue" | "treeset" | "linkedhashset" => Type::Any.collection(),
         "date" => Type::Date(DateClass::Date),
         "calendar" => Type::Date(DateClass::Calendar),
         "localdatetime" => Type::Date(DateClass::LocalDateTime),
