@@ -54,9 +54,7 @@ impl Checker<'_> {
             condition = condition.and_then(|condition| self.move_into_filter(condition, source));
             self.warn_of_aggregates(select, source, &projected.plan);
         }
-        if sources.is_empty() && !self.is_query {
-            sources.push(never());
-        }
+
         // A row pattern removes no rows, so under this hint its subscribers get none.
         let is_only_read = select.recognize.is_some() && self.statement.settings.hint("iterate_only").is_some();
         let select = plan::Select {
@@ -152,11 +150,4 @@ impl Checker<'_> {
             _ => Some(condition),
         }
     }
-}
-
-/// The source of a deployed select with no `from`.
-fn never() -> plan::Source {
-    let schema = Schema::anonymous(Vec::new());
-    let filter = plan::Filter { stream: schema, condition: Some(Expr::constant(false, Type::Bool)), contained: None };
-    plan::Source { origin: Origin::Stream(filter), window: None, recognize: None, schema }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ensue_model::function::{Body, Function};
 use ensue_model::plan::{self, Expr, ExprKind, Filter, Origin};
-use ensue_model::{BigDecimal, Schema, Type, Value, builtin};
+use ensue_model::{BigDecimal, Representation, Schema, Type, Value, builtin};
 
 use super::Checker;
 use super::columns::Selection;
@@ -200,6 +200,9 @@ impl Checker<'_> {
         let (_, schema) = self.stream_named(name)?;
         let item = Expr::new(ExprKind::Field { frame: 0, slot: 0 }, element);
         let event = match &schema.fields[..] {
+            _ if element == Type::Any.array() && schema.representation == Representation::ObjectArray => {
+                builtin::assign(builtin::widen(item, Type::Any), Type::Event(schema)).at(level.rows.span)?
+            }
             [only] if element.schema().is_none() && !matches!(element, Type::Map | Type::Any) => {
                 new_row(schema, vec![builtin::assign(item, only.ty).at(level.rows.span)?])
             }

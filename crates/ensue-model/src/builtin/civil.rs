@@ -95,10 +95,23 @@ fn offset(text: &str) -> Option<Offset> {
 /// Reads an ISO 8601 date, with or without a time and an offset.
 pub(super) fn parse_iso(text: &str, calendar: &Calendar) -> Result<Time, Fault> {
     let invalid = |cause| Fault::new(format!("{text:?} is not an ISO 8601 date: {cause}"));
-    let pieces = Pieces::parse(text).map_err(invalid)?;
+    let whole = with_day_and_time(text);
+    let pieces = Pieces::parse(whole.as_deref().unwrap_or(text)).map_err(invalid)?;
     let zone = match pieces.to_numeric_offset() {
         Some(offset) => TimeZone::fixed(offset),
         None => pieces.to_time_zone().map_err(invalid)?.unwrap_or_else(|| calendar.zone.clone()),
     };
     Ok(calendar.time(&pieces.date().to_datetime(pieces.time().unwrap_or_default()).to_zoned(zone).map_err(invalid)?))
+}
+
+/// The start of a year, month or day that is written with no time, as in `2030`, `2030-06` or `2030-06-15+01:00`.
+fn with_day_and_time(text: &str) -> Option<String> {
+    let offset = match text.as_bytes() {
+        [.., b'Z'] => 1,
+        [.., b'+' | b'-', _, _, b':', _, _] => 6,
+        _ => 0,
+    };
+    let (date, offset) = text.split_at(text.len() - offset);
+    let missing = "YYYY-01-01".get(date.len()..).filter(|_| matches!(date.len(), 4 | 7 | 10))?;
+    Some(format!("{date}{missing}T00:00{offset}"))
 }

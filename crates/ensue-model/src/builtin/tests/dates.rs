@@ -133,3 +133,22 @@ fn iso_schedules_come_apart() {
     assert_eq!(parts("1970-01-01T00:00:01Z/PT1M"), "61000 - 60000 null");
     assert_eq!(["", "R2", "P", "PT0S", "R2/1970-01-01T00:00:00Z", "P1D/P1D"].map(parts), ["refused"; 6]);
 }
+
+#[test]
+fn an_iso_date_with_no_time_is_the_start_of_its_year_month_or_day() {
+    let starts = [
+        ("2024", "2024-01-01T00:00"),
+        ("2024-07", "2024-07-01T00:00"),
+        ("2024-07-09Z", "2024-07-09T02:00"),
+        ("2024-07-09-03:00", "2024-07-09T05:00"),
+    ];
+    starts.into_iter().for_each(|(short, long)| assert_eq!(at(short), at(long), "{short}"));
+    assert!(civil::parse_iso("2024-13", &europe()).is_err());
+}
+
+#[test]
+fn microseconds_are_rounded_to_the_tick() {
+    let ticks =
+        |micros: i32| TimePeriod::new(vec![(TimeUnit::Microsecond, micros.expr())]).unwrap().plan(&europe()).ticks;
+    assert_eq!([400, 1700, 3000].map(|micros| shown(Ok(ticks(micros)))), ["0", "2", "3"]);
+}

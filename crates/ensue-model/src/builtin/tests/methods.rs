@@ -129,6 +129,8 @@ fn enumerations_without_lambdas_use_the_elements() {
 fn a_rectangle_holds_its_lower_edges_only() {
     let inside = |x: i32, area| on!(free("point", operands![x, 1]), "inside", area);
     assert_eq!([0, 3, 4].map(|x| inside(x, free("rectangle", operands![0, 0, 4, 4]))), ["true", "true", "false"]);
+    let unknown = Expr::constant(Value::Null, Type::Int);
+    assert_eq!(inside(-1, free("rectangle", operands![0, 0, 4, unknown])), "null");
     assert_eq!([1, 3].map(|x| inside(x, free("polygon", operands![[0, 0, 3, 0, 0, 3]]))), ["true", "false"]);
     let square = |x: i32| free("rectangle", operands![x, 0, 2, 2]);
     assert_eq!([2, 3].map(|x| on!(square(0), "intersects", square(x))), ["true", "false"]);

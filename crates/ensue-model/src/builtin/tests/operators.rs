@@ -136,6 +136,7 @@ fn regular_expressions_match_whole_strings_in_bounded_time() {
 #[test]
 fn arrays_are_made_within_a_limit() {
     assert_eq!(shown(new_array(Type::Double, true, operands![2, 1])), "[[0.0], [0.0]]");
+    assert_eq!(shown(new_array(Type::Int, false, operands![2])), "[null, null]");
     assert_eq!(shown(new_array(Type::Int, true, operands![100_000, 100_000])), "fault");
     assert_eq!(shown(with_element([1, 2].expr(), 1.expr(), 9.expr())), "[1, 9]");
     assert_eq!(shown(with_element([1, 2].expr(), 2.expr(), 9.expr())), "fault");
