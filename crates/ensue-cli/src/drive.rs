@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Write};
 use std::process::ExitCode;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use ensue::{Engine, Error, Map, Row, Statement, Time, Value};
+use ensue::{Engine, Error, Map, Representation, Row, Statement, Time, Value};
 use ensue_io::write::json;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -68,7 +68,27 @@ fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
 }
 
 fn list(rows: Vec<Row>) -> Value {
-    rows.into_iter().map(Value::Row).collect()
+    rows.into_iter().map(|row| as_declared(&row.into())).collect()
+}
+
+/// The protocol shows an event of a variant stream by that stream's columns, rather than as the whole event.
+fn as_declared(value: &Value) -> Value {
+    match value {
+        Value::List(items) => items.iter().map(as_declared).collect(),
+        Value::Row(row) => {
+            let row =
+                if matches!(row.schema().representation, Representation::Variant(_)) { row } else { row.underlying() };
+            object(
+                row.schema()
+                    .definition()
+                    .fields
+                    .iter()
+                    .zip(row.values())
+                    .map(|(field, value)| (&*field.name, as_declared(value))),
+            )
+        }
+        plain => plain.clone(),
+    }
 }
 
 impl Session {

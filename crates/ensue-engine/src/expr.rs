@@ -133,6 +133,11 @@ impl Condition {
     }
 
     #[inline(always)]
+    pub fn is_never(&self) -> bool {
+        matches!(self.0, Some(Code::Constant(None | Some(false))))
+    }
+
+    #[inline(always)]
     pub fn is_absent(&self) -> bool {
         self.0.is_none()
     }

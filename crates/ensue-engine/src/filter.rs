@@ -7,7 +7,7 @@ mod index;
 mod space;
 
 use ensue_model::plan::{Expr, Filter};
-use ensue_model::{Row, Schema, Value};
+use ensue_model::{Row, Value};
 pub use index::StreamId;
 pub(crate) use index::{Candidate, FilterIndex, ListenerId};
 use index::{ShapeHandle, Subjects};
@@ -27,6 +27,8 @@ pub(crate) struct FilterCode {
     alternatives: Option<(usize, Box<[ValueCode]>)>,
     ranges: Box<[RangeCode]>,
     pub residual: Condition,
+    /// It was written with no condition.
+    pub is_bare: bool,
     contained: Option<ValueCode>,
 }
 
@@ -38,12 +40,7 @@ struct RangeCode {
 
 impl FilterCode {
     pub fn new(filter: &Filter, compiler: &mut Compiler) -> Compiled<Self> {
-        Self::restricted_as(None, filter, compiler)
-    }
-
-    /// A context narrows it as it would a filter on `model`, whose fields its stream has too.
-    pub fn restricted_as(model: Option<Schema>, filter: &Filter, compiler: &mut Compiler) -> Compiled<Self> {
-        let (keys, conditions) = compiler.restrictions_as(model.unwrap_or(filter.stream), filter.stream);
+        let (keys, conditions) = compiler.restrictions_on(filter.stream);
         let sides = Sides {
             subject: &|expr| sargs::root_slot(expr).map(|_| expr.clone()),
             is_known: &|expr| sargs::ignores_innermost_frame(expr) && sargs::is_stable(expr),
@@ -70,6 +67,7 @@ impl FilterCode {
         let several = equalities.iter().position(|equality| equality.values.len() > 1);
         Ok(Self {
             shape,
+            is_bare: filter.condition.is_none(),
             key: compiler.keys(equalities.iter().map(|equality| &equality.values[0]))?,
             needs_value: (0..equalities.len()).filter(|&part| !equalities[part].null_matches).collect(),
             alternatives: several

@@ -156,7 +156,7 @@ impl JoinCode {
             slots[root] = row.clone().into();
         });
         let (route, base) = (&self.sides[root].route, Frame { inserting, ..scope.frame() });
-        let mut search = Search { code: self, state, route, base: &base, tuple, inner_steps: 0, out };
+        let mut search = Search { code: self, state, route, base: &base, tuple, out };
         if route.condition.holds(&base.push(&search.tuple)) {
             search.extend(0);
         }
@@ -215,7 +215,6 @@ struct Search<'a> {
     base: &'a Frame<'a>,
     /// Copied only when it is changed after being given out.
     tuple: Row,
-    inner_steps: u64,
     out: &'a mut Vec<Row>,
 }
 
@@ -235,15 +234,14 @@ impl Search<'_> {
             Some(table) => frame.scope.world.stores[table].each_candidate(&step.lookup, &frame, keep),
             None => step.lookup.each_candidate(&self.state.sides[step.source].0, &frame, |row| keep(row.clone())),
         }
-        self.inner_steps += u64::from(step.is_inner);
-        let (inner_steps, mut furthest) = (self.inner_steps, at);
+        let mut furthest = at;
         for row in candidates.drain(..) {
             self.tuple.set(step.source, row.into());
             if step.lookup.residual.holds(&self.base.push(&self.tuple)) {
                 furthest = furthest.max(self.extend(at + 1));
             }
         }
-        if step.is_optional && furthest < step.after_dependents && self.inner_steps == inner_steps {
+        if step.is_optional && furthest < step.after_dependents {
             self.route.steps[at..step.after_dependents]
                 .iter()
                 .for_each(|padded| self.tuple.set(padded.source, Value::Null));

@@ -286,6 +286,7 @@ impl Lookup {
         let mut buffer = KeyBuffer::new();
         let key = self.key.eval(frame, &mut buffer);
         let number = match &self.access {
+            _ if self.residual.is_never() => return,
             _ if self.needs_value.iter().any(|&part| key[part].is_null()) => return,
             Access::Scan => return ask_owner(Request::All, visit),
             Access::OwnKey => return ask_owner(Request::Key(key), visit),

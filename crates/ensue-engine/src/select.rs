@@ -93,8 +93,8 @@ impl SelectCode {
     }
 
     #[inline]
-    pub fn is_join(&self) -> bool {
-        self.join.is_some()
+    pub fn must_settle(&self) -> bool {
+        self.join.is_some() || self.projection.is_ordered()
     }
 
     /// Whether a row's leaving can make a difference to the output.
@@ -207,9 +207,21 @@ impl Selecting<'_, '_> {
         }
     }
 
+    /// Inserts rows where the statement inserts its results, if anywhere.
+    pub fn insert(&mut self, rows: &[Row]) {
+        self.code.insert.iter().for_each(|insert| rows.iter().for_each(|row| insert.row(row, self.inputs, self.turn)));
+    }
+
     /// Every source has had the event or the instant.
-    #[inline]
     pub fn settle(&mut self) {
+        self.join_noted();
+        // With an `order by`, the results of all the steps of a turn are sorted together.
+        if self.turn.services.results.rows.any() {
+            self.code.publish(self.inputs, self.turn);
+        }
+    }
+
+    fn join_noted(&mut self) {
         let (Some(code), Some(RareState { join: Some(join), .. })) = (&self.code.join, self.state.rare.as_deref_mut())
         else {
             return;
@@ -279,7 +291,7 @@ impl Selecting<'_, '_> {
             &mut services.pool,
             &mut services.results,
         );
-        if services.results.rows.any() {
+        if services.results.rows.any() && !self.code.projection.is_ordered() {
             self.code.publish(self.inputs, self.turn);
         }
     }

@@ -105,9 +105,14 @@ impl<'a> Inputs<'a> {
         let port = self.code.subqueries.len();
         match self.code.sources.get(port) {
             Some(code) => code.rows(&self.sources[port], scope),
-            None => Some(vec![Row::nulls(ensue_model::Schema::anonymous(Vec::new()))]),
+            None => Some(vec![no_row()]),
         }
     }
+}
+
+/// Stands for the row of a statement that has no source.
+fn no_row() -> Row {
+    Row::nulls(ensue_model::Schema::anonymous(Vec::new()))
 }
 
 impl Instance {

@@ -24,8 +24,13 @@ use crate::{StatementId, Target, Turn};
 /// The port of a named window's timer.
 pub(crate) const STORE_PORT: u32 = u32::MAX - 1;
 
+/// The partition from which a query sees the rows of all.
+pub(crate) const EVERY_PARTITION: u32 = u32::MAX;
+
 pub(crate) struct Store {
     pub schema: Schema,
+    pub modelled_on: Option<Schema>,
+    context: Option<usize>,
     /// The statement that created it, and outputs a named window's changes.
     statement: StatementId,
     kind: Kind,
@@ -66,6 +71,7 @@ impl Store {
     pub fn window(plan: &NamedWindow, statement: StatementId, compiler: &mut Compiler) -> Compiled<Self> {
         let mut store =
             Self::new(plan.schema, statement, Kind::Window(WindowCode::new(&plan.window, compiler)?), compiler);
+        store.modelled_on = plan.modelled_on;
         if let plan::Window::Unique(keys) | plan::Window::FirstUnique(keys) = &plan.window {
             store.indexes.own_key = keys.clone();
         }
@@ -84,6 +90,8 @@ impl Store {
         let parts = PerPartition::new(compiler.context.is_some());
         Self {
             schema,
+            modelled_on: None,
+            context: compiler.context,
             statement,
             kind,
             indexes: IndexCodes::default(),
@@ -121,6 +129,10 @@ impl Store {
     }
 
     pub fn rows(&self, scope: &Scope) -> Vec<Row> {
+        if let (Some(context), EVERY_PARTITION) = (self.context, scope.partition) {
+            let partitions = scope.world.contexts[context].leaves();
+            return partitions.into_iter().flat_map(|partition| self.rows(&Scope { partition, ..*scope })).collect();
+        }
         match self.as_table(scope.partition) {
             Some((code, state)) => code.rows(state, scope.world),
             None => self.parts.get(scope.partition).map(|part| part.holder.stored(scope)).unwrap_or_default(),

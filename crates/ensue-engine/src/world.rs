@@ -111,6 +111,10 @@ impl<T> Named<T> {
         self.numbers.remove(&name);
     }
 
+    pub fn items(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|(_, (_, item))| item)
+    }
+
     pub fn numbers(&self) -> Vec<usize> {
         self.items.iter().map(|(number, _)| number).collect()
     }

@@ -59,6 +59,8 @@ impl Schema {
         let mut values = Vec::with_capacity(self.fields.len());
         for field in &self.fields {
             let value = given.swap_remove(&Value::from(field.name.as_str())).unwrap_or_default();
+            let value =
+                if self.representation == Representation::Json { as_json_meant(value, field.ty) } else { value };
             values.push(field.ty.fit(value).map_err(|why| why.under(&field.name))?);
         }
         if !given.is_empty() && self.representation == Representation::Map {
@@ -66,6 +68,24 @@ impl Schema {
         }
         Ok(Row::new(self, values))
     }
+}
+
+/// A `json schema` takes a number or a truth value in quotes, and one that is not in quotes as text.
+fn as_json_meant(value: Value, ty: Type) -> Value {
+    let meant = match (&value, ty) {
+        (Value::List(items), _) if let Some(element) = ty.element() => {
+            Some(items.iter().map(|item| as_json_meant(item.clone(), element)).collect())
+        }
+        (Value::Text(text), Type::Bool) => text.parse::<bool>().ok().map(Value::from),
+        (Value::Text(text), Type::Char) => text.chars().next().map(|first| first.to_string().into()),
+        (Value::Text(text), _) if ty.is_number() && text.len() <= MOST_DIGITS as usize => {
+            text.parse::<BigDecimal>().ok().map(Value::from)
+        }
+        (Value::Bool(flag), Type::String) => Some(flag.to_string().into()),
+        (_, Type::String | Type::Char) => decimal(&value).map(|number| as_json_meant(number.to_string().into(), ty)),
+        _ => None,
+    };
+    meant.unwrap_or(value)
 }
 
 fn entries(row: &Row) -> Map {

@@ -39,8 +39,8 @@ pub use ensue_engine::Settings;
 pub use ensue_epl::{Parameters, schema_text, undeclared_types};
 pub use ensue_model::plan::HostAggregate;
 pub use ensue_model::{
-    BigDecimal, BigInt, Calendar, Diagnostic, Fault, Field, Map, Mismatch, Resolution, Row, Schema, Severity, Span,
-    Text, Time, Type, Value,
+    BigDecimal, BigInt, Calendar, Diagnostic, Fault, Field, Map, Mismatch, Representation, Resolution, Row, Schema,
+    Severity, Span, Text, Time, Type, Value,
 };
 pub use error::{Diagnostics, Error};
 pub use event_type::EventType;

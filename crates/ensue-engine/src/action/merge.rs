@@ -19,8 +19,6 @@ pub(crate) struct MergeCode {
     /// Stands for the stored row where none matched.
     nothing: Row,
     outputs_deleted: bool,
-    /// With no condition and nothing to do for a match, the store is not searched at all.
-    only_inserts: bool,
 }
 
 struct ClauseCode {
@@ -49,19 +47,16 @@ impl MergeCode {
             lookup: compiler.store_lookup(store, merge.condition.iter().flat_map(Expr::conjuncts).collect(), false)?,
             nothing: Row::nulls(compiler.world.stores[store].schema),
             outputs_deleted: merge.outputs_deleted,
-            only_inserts: merge.matched.is_empty() && merge.condition.is_none(),
         })
     }
 
     pub fn act(&self, trigger: &Row, inputs: Inputs, turn: &mut Turn) {
         let (scope, mut found, mut edits) =
             (inputs.scope(turn.world, turn.partition), SmallVec::<[Row; 2]>::new(), Edits::new());
-        if !self.only_inserts {
-            scope.world.stores[self.store].search(&self.lookup, &scope.on(trigger), |row| {
-                found.push(row);
-                true
-            });
-        }
+        scope.world.stores[self.store].search(&self.lookup, &scope.on(trigger), |row| {
+            found.push(row);
+            !self.matched.is_empty()
+        });
         if found.is_empty() {
             self.apply(&self.unmatched, &self.nothing, trigger, inputs, turn, &mut edits);
         }

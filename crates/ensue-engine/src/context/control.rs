@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ensue_model::plan::context_slot;
-use ensue_model::{Row, Value};
+use ensue_model::{Representation, Row, Value};
 
 use super::level::{Edge, Kind, LevelCode};
 use super::partitions::{Partition, ROOT};
@@ -226,10 +226,17 @@ impl Control<'_> {
         }
         let listeners_before = self.engine.services.filters.added_so_far;
         self.open(parent, key.as_deref(), &bound(opener, tags));
-        let events =
-            tags.iter().flat_map(|tag| tag.as_list().unwrap_or(std::slice::from_ref(tag))).filter_map(Value::as_row);
-        for event in events.filter(|_| opener.replays) {
-            let is_variant = matches!(event.schema().representation, ensue_model::Representation::Variant(_));
+        if opener.replays {
+            self.replay(tags, listeners_before);
+        }
+    }
+
+    /// Gives the events that opened a partition to the listeners that it has added.
+    fn replay(&mut self, tags: &[Value], listeners_before: u64) {
+        for event in
+            tags.iter().flat_map(|tag| tag.as_list().unwrap_or(std::slice::from_ref(tag))).filter_map(Value::as_row)
+        {
+            let is_variant = matches!(event.schema().representation, Representation::Variant(_));
             let event = if is_variant { event } else { event.underlying() };
             let stream = self.engine.stream(event.schema());
             self.engine.dispatch(stream, event, Some(listeners_before), self.sink);
@@ -286,10 +293,12 @@ impl Control<'_> {
         level.end.iter().for_each(|end| self.set_properties(partition, level, &bound(end, tags)));
         self.close(partition, true);
         match level.kind {
-            Kind::Spans { overlapping: false, .. }
-                if level.openers.is_empty() || level.is_mid_span(&Scope::new(&self.engine.world, parent).frame()) =>
-            {
+            Kind::Spans { overlapping: false, .. } if level.openers.is_empty() => {
+                let listeners_before = self.engine.services.filters.added_so_far;
                 self.open(parent, None, &[]);
+                if level.end.as_ref().is_some_and(|end| end.replays) {
+                    self.replay(tags, listeners_before);
+                }
             }
             Kind::Spans { overlapping: false, .. } => self.start_opener(parent, 1),
             _ => {}

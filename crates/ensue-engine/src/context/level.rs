@@ -47,7 +47,7 @@ enum Clock {
 
 impl LevelCode {
     pub fn new(level: &ContextLevel, depth: usize, compiler: &mut Compiler) -> Compiled<Self> {
-        compiler.context_levels = depth;
+        (compiler.context_levels, compiler.ending_level) = (depth, None);
         let (kind, openers, end) = match &level.partitioning {
             Partitioning::Keyed { sources, openers, end, preallocated } => {
                 let openers = if openers.is_empty() { sources } else { openers };
@@ -63,7 +63,7 @@ impl LevelCode {
                 (Kind::Spans { at_once, overlapping }, start.collect::<Compiled<_>>()?, end.as_ref())
             }
         };
-        compiler.context_levels = depth + 1;
+        (compiler.context_levels, compiler.ending_level) = (depth + 1, Some(depth));
         let end = end.map(|end| Edge::new(end, false, &[], compiler)).transpose()?;
         Ok(Self { properties: level.properties, kind, openers, end })
     }

@@ -96,11 +96,13 @@ impl Partitions {
 impl Compiler<'_> {
     /// What an event of the stream must meet to belong to the partition: its keys, and other conditions.
     pub fn restrictions_on(&self, stream: Schema) -> (Vec<Equality>, Vec<Expr>) {
-        self.restrictions_as(stream, stream)
-    }
-
-    /// The restrictions on `model`, for a stream that has its fields.
-    pub fn restrictions_as(&self, model: Schema, stream: Schema) -> (Vec<Equality>, Vec<Expr>) {
+        let model = self
+            .world
+            .stores
+            .items()
+            .find(|store| store.schema == stream)
+            .and_then(|store| store.modelled_on)
+            .unwrap_or(stream);
         let (mut keys, mut conditions) = (Vec::new(), Vec::new());
         let levels = self.context.iter().flat_map(|&context| &self.world.contexts[context].plan.levels);
         for (level, plan) in levels.take(self.context_levels).enumerate() {
@@ -114,7 +116,9 @@ impl Compiler<'_> {
                         continue;
                     };
                     let moved = |expr| moved(expr, source.filter.stream, stream);
-                    conditions.extend(source.filter.condition.as_ref().map(moved));
+                    conditions.extend(
+                        source.filter.condition.as_ref().filter(|_| self.ending_level != Some(level)).map(moved),
+                    );
                     keys.extend(
                         source
                             .keys

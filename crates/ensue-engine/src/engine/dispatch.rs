@@ -92,7 +92,7 @@ impl Engine {
             };
             let drops = statement.drops;
             let view = if event.schema() == schema { event.clone() } else { event.viewed_as(schema) };
-            if let Some(changed) = self.take_turn(id, 0, sink, |running| running.rewrite(&view)).flatten() {
+            if let Some(changed) = self.take_turn(id, 0, sink, |running| running.rewrite(&view, drops)).flatten() {
                 if drops {
                     return None;
                 }

@@ -1,23 +1,30 @@
 //! Fire-and-forget queries: a statement that is deployed, read or run once, and undeployed.
 
-use ensue_model::plan::{self, Action, Body, Origin};
+use ensue_model::plan::{self, Action, Body, Destination, Insert, Name};
 use ensue_model::{Fault, Row, Time};
 
 use super::{Engine, Refusal};
+use crate::store::EVERY_PARTITION;
 use crate::{Sink, StatementId};
 
 impl Engine {
-    /// Gives the rows selected, or those that a change inserted, updated or deleted.
+    /// Gives the rows selected, or those that a change inserted into, updated in or deleted from a named window.
     pub fn query(&mut self, query: &plan::Statement, sink: &mut dyn Sink) -> Result<Vec<Row>, Refusal> {
         let id = self.install(query)?;
         let mut capture = Capture { query: id, rows: Vec::new(), fault: None, others: sink };
-        let partitions = self.partitions_queried(id, query);
-        for partition in partitions {
+        for partition in self.partitions_queried(id, query) {
             self.start_instance(id, partition, &mut capture);
-            self.take_turn(id, partition, &mut capture, |running| running.act_once());
             let statement = &self.statements[id.0 as usize];
-            capture.rows.extend(statement.rows(partition, &self.world, &mut self.services.pool));
+            let selected = statement.rows(partition, &self.world, &mut self.services.pool);
+            self.take_turn(id, partition, &mut capture, |running| running.act_once(&selected));
             self.stop_instance(id, partition, &mut capture);
+            capture.rows.extend(selected);
+        }
+        if changed_store(query)
+            .and_then(|name| self.world.store_named(name).ok())
+            .is_some_and(|store| self.world.stores[store].is_table())
+        {
+            capture.rows.clear();
         }
         let Capture { rows, fault, .. } = capture;
         self.uninstall(id, sink);
@@ -26,22 +33,25 @@ impl Engine {
         fault.map_or(Ok(rows), |fault| Err(Refusal { span: query.span, cause: fault.to_string() }))
     }
 
-    /// A query runs in each partition of its context, or of the context that its store is in.
+    /// A query in a context runs in each partition, and so does a change of a store that is in one. Any other select
+    /// sees the rows of all partitions together.
     fn partitions_queried(&self, id: StatementId, query: &plan::Statement) -> Vec<u32> {
-        if let Some(context) = self.statements[id.0 as usize].context {
-            return self.world.contexts[context].leaves();
+        match (
+            self.statements[id.0 as usize].context,
+            changed_store(query).and_then(|name| self.world.store_named(name).ok()),
+        ) {
+            (Some(context), _) => self.world.contexts[context].leaves(),
+            (None, Some(store)) => self.partitions_of(self.world.stores[store].creator()),
+            (None, None) => vec![EVERY_PARTITION],
         }
-        let store = match &query.body {
-            Body::Select(select)
-                if let Some(Origin::Store { name, .. }) = select.sources.first().map(|source| &source.origin) =>
-            {
-                Some(name)
-            }
-            Body::On { action, .. } if let Action::Merge(merge) = &**action => Some(&merge.store),
-            _ => None,
-        };
-        let store = store.and_then(|name| self.world.store_named(name).ok());
-        store.map_or(vec![0], |store| self.partitions_of(self.world.stores[store].creator()))
+    }
+}
+
+fn changed_store(query: &plan::Statement) -> Option<&Name> {
+    match &query.body {
+        Body::Select(select) if let Some(Insert { into: Destination::Store(name), .. }) = &select.insert => Some(name),
+        Body::On { action, .. } if let Action::Merge(merge) = &**action => Some(&merge.store),
+        _ => None,
     }
 }
 

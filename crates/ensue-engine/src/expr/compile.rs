@@ -28,6 +28,8 @@ pub(crate) struct Compiler<'a> {
     pub context: Option<usize>,
     /// How many of the context's levels restrict filters.
     pub context_levels: usize,
+    /// The level whose end is being compiled: its keys restrict that, but its sources' conditions do not.
+    pub ending_level: Option<usize>,
     pub subqueries: Vec<Arc<Subquery>>,
     /// The port of source 0 of the select or subquery being compiled.
     pub first_port: usize,
@@ -51,6 +53,7 @@ impl<'a> Compiler<'a> {
             timers,
             context,
             context_levels,
+            ending_level: None,
             subqueries,
             first_port: 0,
             priors,

@@ -23,8 +23,7 @@ pub(super) struct Step {
     pub source: usize,
     pub lookup: Lookup,
     pub is_optional: bool,
-    /// As in Esper, a row that an inner join drops is not made up for with nulls by an outer one.
-    pub is_inner: bool,
+    is_inner: bool,
     /// The first later step that does not hang from this one.
     pub after_dependents: usize,
 }
@@ -172,6 +171,8 @@ impl<'p> Planner<'p> {
             });
             self.descend(source, bound, steps, sides, compiler)?;
             steps[at].after_dependents = steps.len();
+            // As in Esper, the sources of an inner join are never padded.
+            steps[at].is_optional &= !steps[at..].iter().any(|step| step.is_inner);
         }
         Ok(())
     }

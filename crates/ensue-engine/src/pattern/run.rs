@@ -9,6 +9,8 @@ use std::collections::VecDeque;
 use ensue_model::plan::Tag;
 use ensue_model::{Row, Time, Value};
 
+use smallvec::SmallVec;
+
 use super::{Delay, Memory, Node, Operator, PatternCode, PatternState, Step, Wait};
 use crate::collections::{Keyed, NONE};
 use crate::expr::{Code, KeyCode, PeriodCode, Scope};
@@ -45,7 +47,13 @@ impl<'a> Run<'a> {
         listeners.iter().for_each(|listener| self.state.prefetch_around(listener.target.node));
         let level = |run: &Self, listener: &Candidate| run.code.consume_level(run.state, listener.target.node);
         let highest = self.code.consumes.then(|| listeners.iter().filter_map(|listener| level(self, listener)).max());
-        for listener in listeners {
+        // As in Esper, filters with a condition hear an event before those with none.
+        let is_bare = |run: &Self, listener: &Candidate| {
+            run.code.filter_of(run.state, listener.target.node).is_some_and(|(filter, ..)| filter.is_bare)
+        };
+        let mut in_order: SmallVec<[_; 4]> = listeners.iter().collect();
+        in_order.sort_by_key(|listener| is_bare(self, listener));
+        for listener in in_order {
             if self.services.filters.still_listens(listener)
                 && highest.is_none_or(|highest| level(self, listener) == highest)
             {

@@ -85,6 +85,11 @@ impl ProjectionCode {
         self.aggregation.start()
     }
 
+    #[inline(always)]
+    pub fn is_ordered(&self) -> bool {
+        !self.order.is_empty()
+    }
+
     pub fn is_stateless(&self) -> bool {
         !self.is_aggregated
     }

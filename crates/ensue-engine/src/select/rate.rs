@@ -138,10 +138,13 @@ impl Rated<'_, '_> {
     pub fn start(&mut self, in_span: bool) {
         let scope = self.inputs.scope(self.turn.world, self.turn.partition);
         let (base, progress) = (scope.frame(), &mut self.state.progress);
+        progress.trigger.note_output(base.now());
         progress.events_to_skip = self.code.after_events;
         progress.opens = self.code.after_period.as_ref().map(|period| period.after(base.now(), &base));
         // Periods count from the start of a context partition that has one, and otherwise from the first event.
-        if let Some(trigger) = self.code.trigger.as_ref().filter(|_| in_span && !self.polls_groups()) {
+        if let Some(trigger) =
+            self.code.trigger.as_ref().filter(|_| (in_span || self.select.reads_tables) && !self.polls_groups())
+        {
             trigger.schedule(&mut self.state.progress.trigger, &base);
         }
     }
@@ -203,9 +206,7 @@ impl Rated<'_, '_> {
             progress.trigger.count(inserted.len(), removed.len());
         }
         trigger.iter().for_each(|trigger| trigger.schedule(&mut progress.trigger, &base));
-        // A `when` that a variable has met is already waiting for the clock to move.
-        let is_met =
-            progress.trigger.due.is_none() && trigger.is_some_and(|trigger| trigger.is_met(&progress.trigger, &base));
+        let is_met = trigger.is_some_and(|trigger| trigger.is_met(&mut progress.trigger, &base));
         if results.rows.any() {
             self.select.publish(self.inputs, self.turn);
         }

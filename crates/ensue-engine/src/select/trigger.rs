@@ -32,9 +32,11 @@ pub(super) struct TriggerState {
     /// Where the first period began.
     anchor: Option<Time>,
     pub due: Option<Time>,
+    /// The last count of events that was not null.
+    events: Option<i64>,
 }
 
-persist!(TriggerState { inserted, removed, inserted_ever, removed_ever, last_output, anchor, due });
+persist!(TriggerState { inserted, removed, inserted_ever, removed_ever, last_output, anchor, due, events });
 
 impl TriggerCode {
     pub fn new(trigger: &OutputTrigger, compiler: &mut Compiler) -> Compiled<Self> {
@@ -49,7 +51,9 @@ impl TriggerCode {
     /// Sets the next deadline, if the trigger has them and none is set.
     pub fn schedule(&self, state: &mut TriggerState, base: &Frame) {
         let now = base.now();
-        state.due = state.due.or_else(|| match self {
+        // A period that reads a variable follows it at once.
+        let is_variable = matches!(self, Self::Period(period) if period.fixed().is_none());
+        state.due = state.due.filter(|&due| !is_variable || due <= now).or_else(|| match self {
             Self::Period(period) => {
                 Some(period.eval(base).next_boundary(*state.anchor.get_or_insert(now), now, base.scope.world).0)
             }
@@ -59,10 +63,11 @@ impl TriggerCode {
     }
 
     /// Whether what has been counted lets rows out.
-    pub fn is_met(&self, state: &TriggerState, base: &Frame) -> bool {
+    pub fn is_met(&self, state: &mut TriggerState, base: &Frame) -> bool {
         match self {
             Self::Events(count) => {
-                count.eval(base).is_some_and(|count| state.inserted >= count || state.removed >= count)
+                state.events = count.eval(base).or(state.events);
+                state.events.is_some_and(|count| state.inserted >= count || state.removed >= count)
             }
             Self::When(when) => when.holds(state, base),
             Self::Period(_) | Self::Schedule(_) => false,

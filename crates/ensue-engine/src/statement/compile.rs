@@ -85,7 +85,7 @@ fn body(
         Body::Select(select) => {
             for source in &select.sources {
                 let mut source = SourceCode::new(source, compiler)?;
-                source.keeps_last = select.keeps_last;
+                source.keeps_last = select.keeps_last && select.projection.per_row;
                 sources.push(source);
             }
             BodyCode::Select(Box::new(SelectCode::new(select, &sources[compiler.first_port..], compiler)?))
@@ -103,8 +103,10 @@ fn body(
             let insertions = Filter { stream: window.schema, condition: None, contained: None };
             let (initial, store) =
                 (compiler.optional_value(window.initial.as_ref())?, Store::window(window, id, compiler)?);
-            sources.push(SourceCode::of_filter(FilterCode::restricted_as(window.modelled_on, &insertions, compiler)?));
-            BodyCode::Store(compiler.world.stores.insert(&window.name, store), initial)
+            // The filter is narrowed by what the store is modelled on; having no condition, it cannot be refused.
+            let number = compiler.world.stores.insert(&window.name, store);
+            sources.push(SourceCode::of_filter(FilterCode::new(&insertions, compiler)?));
+            BodyCode::Store(number, initial)
         }
         Body::Table(table) => {
             let store = Store::table(table, id, compiler)?;

@@ -4,7 +4,7 @@ use std::slice;
 
 use ensue_model::Row;
 
-use super::{BodyCode, Inputs, Instance, StatementCode};
+use super::{BodyCode, Inputs, Instance, StatementCode, no_row};
 use crate::Turn;
 use crate::expr::Scope;
 use crate::filter::Candidate;
@@ -48,6 +48,9 @@ impl<'t> Running<'_, 't> {
             source.start(&mut self.instance.sources[port], port as u32, self.turn, &mut matches);
             self.arrive_each(port, &mut matches);
         }
+        if in_span && self.code.sources.len() == self.code.subqueries.len() {
+            self.selecting(|select| select.receive(0, &[no_row()], &[]));
+        }
         self.settle();
     }
 
@@ -55,7 +58,10 @@ impl<'t> Running<'_, 't> {
     fn preload(&mut self, port: usize) {
         let (source, is_subquery) = (&self.code.sources[port], port < self.code.subqueries.len());
         let (scope, mut step) = (Scope::new(self.turn.world, self.turn.partition), Changes::default());
-        if is_subquery && let Some(window) = self.instance.sources[port].window() {
+        let is_joined = self.code.sources.len() > self.code.subqueries.len() + 1;
+        if (is_subquery || is_joined)
+            && let Some(window) = self.instance.sources[port].window()
+        {
             window.rows(&mut step.inserted, &scope);
         }
         if let Some(origin) = source.store().filter(|origin| origin.consumes) {
@@ -242,7 +248,7 @@ impl<'t> Running<'_, 't> {
     /// Every port has had the event or the instant.
     #[inline(always)]
     pub fn settle(&mut self) {
-        if matches!(&self.code.body, BodyCode::Select(select) if select.is_join()) {
+        if matches!(&self.code.body, BodyCode::Select(select) if select.must_settle()) {
             self.selecting(|select| select.settle());
         }
         if self.code.has_priors && self.instance.select.as_ref().is_none_or(|select| !select.holds_back()) {
@@ -263,27 +269,27 @@ impl<'t> Running<'_, 't> {
     }
 
     /// `update istream`: the event as it is to be, or `None` if the statement does not apply to it.
-    pub fn rewrite(&mut self, event: &Row) -> Option<Row> {
+    pub fn rewrite(&mut self, event: &Row, drops: bool) -> Option<Row> {
         let (BodyCode::Rewrite { condition, assignments, .. }, inputs) =
             (&self.code.body, self.instance.inputs(self.code))
         else {
             return None;
         };
         condition.holds(&inputs.scope(self.turn.world, self.turn.partition).on(event)).then_some(())?;
+        if drops {
+            return Some(event.clone());
+        }
         let rewritten =
             assignments.apply(Some(event), inputs, self.turn, |scope, _, value| value.eval(&scope.on(event)))?;
         self.turn.output(slice::from_ref(&rewritten), slice::from_ref(event));
         Some(rewritten)
     }
 
-    /// Runs a fire-and-forget change.
-    pub fn act_once(&mut self) {
+    /// Makes a fire-and-forget query's changes, given the rows that it selected.
+    pub fn act_once(&mut self, selected: &[Row]) {
+        self.selecting(|select| select.insert(selected));
         if let BodyCode::On(action) = &self.code.body {
-            action.act(
-                &Row::nulls(ensue_model::Schema::anonymous(Vec::new())),
-                self.instance.inputs(self.code),
-                self.turn,
-            );
+            action.act(&no_row(), self.instance.inputs(self.code), self.turn);
         }
     }
 }

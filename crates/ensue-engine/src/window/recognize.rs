@@ -54,6 +54,8 @@ struct Partition {
     recent: VecDeque<Row>,
     /// Under a window, the events that it holds, each with its number and time.
     held: RowQueue<(u64, Time)>,
+    /// The latest of those that came before them, for `prev`.
+    before: VecDeque<Row>,
 }
 
 #[derive(Clone)]
@@ -66,7 +68,7 @@ struct Thread {
     bindings: Row,
 }
 
-persist!(Partition { threads, recent, held });
+persist!(Partition { threads, recent, held, before });
 persist!(Thread { position, first, last, began, bindings });
 
 /// An empty list of threads, and bindings to reuse.
@@ -221,8 +223,9 @@ impl Rule {
     }
 
     /// The threads and the matches that the events of a partition give, taken from the start.
-    fn replay(&self, held: &RowQueue<(u64, Time)>, scope: &Scope) -> (Partition, Threads) {
-        let (mut partition, mut spares, mut matches) = Default::default();
+    fn replay(&self, Partition { held, before, .. }: &Partition, scope: &Scope) -> (Partition, Threads) {
+        let (mut spares, mut matches) = Default::default();
+        let mut partition = Partition { recent: before.clone(), ..Partition::default() };
         held.iter().for_each(|(event, arrival)| {
             _ = self.advance(&mut partition, event, *arrival, scope, &mut spares, &mut matches)
         });
@@ -280,17 +283,18 @@ impl Recognizer {
         let Some((number, _)) = partition.held.remove(event) else { return };
         if was_oldest {
             partition.threads.retain(|thread| thread.first != number);
-            partition.recent.retain(|recent| recent.identity() != event.identity());
+            partition.before.push_back(event.clone());
+            partition.before.drain(..partition.before.len().saturating_sub(self.rule.lookback));
         } else {
             // Its neighbours are now next to each other, and may match where they did not.
-            let (replayed, _) = self.rule.replay(&partition.held, scope);
+            let (replayed, _) = self.rule.replay(partition, scope);
             (partition.threads, partition.recent) = (replayed.threads, replayed.recent);
         }
         self.drop_if_idle(id);
     }
 
     fn drop_if_idle(&mut self, id: u32) {
-        let Partition { threads, recent, held } = &self.partitions[id];
+        let Partition { threads, recent, held, .. } = &self.partitions[id];
         if threads.is_empty() && recent.is_empty() && held.is_empty() {
             self.partitions.remove(id);
         }
@@ -359,7 +363,7 @@ impl Window for Recognizer {
     fn rows(&self, rows: &mut Vec<Row>, scope: &Scope) {
         let (rule, mut kept) = (&*self.rule, Vec::new());
         for (_, partition) in self.partitions.iter() {
-            let (_, mut matches) = rule.replay(&partition.held, scope);
+            let (_, mut matches) = rule.replay(partition, scope);
             matches.sort_by_key(|thread| thread.first);
             let mut last: Option<Thread> = None;
             for same_start in matches.chunk_by(|one, other| one.first == other.first) {
