@@ -15,16 +15,17 @@ use ensue_model::Row;
 use crate::StatementId;
 use crate::filter::StreamId;
 use crate::pool::Changes;
+use crate::world::Incarnation;
 
 pub(crate) enum Job {
     Event(StreamId, Row),
     StoreChanged {
         store: usize,
-        partition: u32,
+        partition: Incarnation,
         changes: Box<Changes>,
     },
     /// The variable and its partition.
-    VariableChanged(usize, u32),
+    VariableChanged(usize, Incarnation),
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +54,8 @@ pub(crate) struct Agenda {
     pub most_laps: u64,
     /// The statement that went past the limit, until the engine stops it.
     pub runaway: Option<StatementId>,
+    /// The last statement to set a variable, which is how timers come to set each other off.
+    pub last_writer: Option<StatementId>,
 }
 
 impl Agenda {

@@ -267,11 +267,16 @@ impl Accumulator {
     #[inline(always)]
     pub fn scalar<T: Scalar>(&self, world: &World) -> Option<T> {
         match *self {
-            Self::Count { count, .. } => T::read(&Value::Int(count)),
-            Self::Integers { total, wraps: 0, count: 1.., finish: Finish::Sum } => T::read(&Value::Int(total)),
-            Self::Doubles { ref sum, count: 1.., finish: Finish::Sum } => T::read(&Value::Double(sum.value())),
-            _ => T::read(&self.value(world)),
+            Self::Count { count, .. } => T::from_plain(count),
+            Self::Integers { total, wraps: 0, count: 1.., finish: Finish::Sum } => T::from_plain(total),
+            Self::Doubles { ref sum, count: 1.., finish: Finish::Sum } => T::from_plain(sum.value()),
+            _ => self.boxed_scalar(world),
         }
+    }
+
+    #[inline(never)]
+    fn boxed_scalar<T: Scalar>(&self, world: &World) -> Option<T> {
+        T::read(&self.value(world))
     }
 
     pub fn value(&self, world: &World) -> Value {

@@ -126,18 +126,19 @@ impl Engine {
 
     fn install_module(&mut self, name: &str, module: &Module, sink: &mut dyn Sink) -> Result<(), Refusal> {
         let mut statements = Vec::new();
-        let installed = module.statements.iter().try_for_each(|plan| self.install(plan).map(|id| statements.push(id)));
+        let installed =
+            module.statements.iter().try_for_each(|plan| self.install(plan, false).map(|id| statements.push(id)));
         self.modules.push((name.to_owned(), statements));
         installed.inspect_err(|_| self.undeploy(name, sink))
     }
 
     /// Compiles a statement and makes it known to the objects that it uses, but gives it no instance.
-    fn install(&mut self, plan: &plan::Statement) -> Result<StatementId, Refusal> {
+    fn install(&mut self, plan: &plan::Statement, is_query: bool) -> Result<StatementId, Refusal> {
         let refusal = |cause: crate::expr::Unsupported| Refusal { span: plan.span, cause: cause.0 };
         let id = StatementId(self.statements.vacant_key() as u32);
         let context =
             plan.context.as_ref().map(|name| self.world.contexts.number(name)).transpose().map_err(refusal)?;
-        let mut compiler = Compiler::new(&mut self.world, &mut self.services, context);
+        let mut compiler = Compiler { is_query, ..Compiler::new(&mut self.world, &mut self.services, context) };
         let code = StatementCode::new(plan, id, &mut compiler).map_err(refusal)?;
         let uses_clock = compiler.uses_clock;
         self.deployed_so_far += 1;
@@ -246,7 +247,7 @@ impl Engine {
             BodyCode::UniqueIndex(store) => self.world.stores[store].unique.retain(|(other, _)| *other != id),
             BodyCode::Context(context, _) => self.world.contexts.remove(context),
             BodyCode::Rewrite { .. } => self.rewriters.retain(|&other| other != id),
-            BodyCode::Nothing | BodyCode::Select(_) | BodyCode::On(_) => {}
+            BodyCode::Nothing | BodyCode::Index(_) | BodyCode::Select(_) | BodyCode::On(_) => {}
         }
     }
 

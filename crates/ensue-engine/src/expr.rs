@@ -6,6 +6,7 @@
 
 mod compile;
 mod frame;
+mod nesting;
 mod scalar;
 mod stateful;
 
@@ -27,6 +28,12 @@ type Closure<T> = Box<dyn Fn(&Frame) -> T + Send + Sync>;
 /// A type that expressions compute without boxing.
 pub(crate) trait Scalar: Copy + Send + Sync + Into<Value> + 'static {
     fn read(value: &Value) -> Option<Self>;
+
+    /// For a number, which has nothing to drop.
+    #[inline(always)]
+    fn from_plain(number: impl Into<Value>) -> Option<Self> {
+        Self::read(&std::mem::ManuallyDrop::new(number.into()))
+    }
 }
 
 /// Computes a number or a boolean.
@@ -61,6 +68,8 @@ enum Root {
     Frame(usize),
     /// In a row pattern, the event so many before.
     Preceding(usize),
+    /// In a row pattern, the event that a variable has bound.
+    Bound(usize),
 }
 
 /// Computes a row, in a spare one if it can.
@@ -179,7 +188,8 @@ impl Path {
     fn follow<'a>(&self, frame: &Frame<'a>) -> Option<&'a Value> {
         let start = match self.root {
             Root::Frame(steps) => frame.outward(steps)?.slots.get(self.slot)?,
-            Root::Preceding(distance) => frame.preceding(distance)?.values().get(self.slot)?,
+            Root::Preceding(distance) => frame.scope.attempt?.preceding(distance)?.values().get(self.slot)?,
+            Root::Bound(variable) => frame.scope.attempt?.event_of(variable)?.values().get(self.slot)?,
         };
         self.members.iter().try_fold(start, |value, &member| value.as_row()?.values().get(member))
     }
@@ -216,6 +226,14 @@ impl KeyCode {
         }
     }
 
+    /// The key, if it is one slot.
+    #[inline(always)]
+    pub fn slot<'a>(&self, frame: &Frame<'a>) -> Option<&'a [Value; 1]> {
+        let [ValueCode::Slot(slot)] = *self.0 else { return None };
+        frame.slots.get(slot).map(std::array::from_ref)
+    }
+
+    #[inline(never)]
     fn build<'a>(&self, frame: &Frame, buffer: &'a mut KeyBuffer) -> &'a [Value] {
         buffer.clear();
         self.0.iter().for_each(|part| buffer.push(part.eval(frame)));

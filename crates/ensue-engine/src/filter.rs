@@ -113,6 +113,10 @@ impl FilterCode {
         region.sides.iter().all(|[low, high]| low <= high).then_some(region)
     }
 
+    pub fn has_contained(&self) -> bool {
+        self.contained.is_some()
+    }
+
     /// The rows that stand for an event, if not the event itself.
     #[inline]
     pub fn contained(&self, frame: impl FnOnce(&ValueCode) -> Vec<Row>) -> Option<Vec<Row>> {

@@ -50,7 +50,7 @@ impl Changes {
 
 /// Rows that nothing holds any more, all of one width.
 #[derive(Default)]
-pub(crate) struct SpareRows(Vec<Row>);
+struct SpareRows(Vec<Row>);
 
 impl SpareRows {
     /// A row whose slots `fill` sets; they start as nulls or plain leftovers.
@@ -103,19 +103,26 @@ impl Pool {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn recycle_all(&mut self, rows: &mut Vec<Row>) {
+        if !rows.is_empty() {
+            self.recycle_each(rows);
+        }
+    }
+
+    #[inline(never)]
+    fn recycle_each(&mut self, rows: &mut Vec<Row>) {
         while let Some(row) = rows.pop() {
             self.recycle(row);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn changes(&mut self) -> Box<Changes> {
         self.changes.pop().unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn give_back(&mut self, mut changes: Box<Changes>) {
         self.recycle_all(&mut changes.inserted);
         self.recycle_all(&mut changes.removed);

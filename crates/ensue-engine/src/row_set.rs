@@ -29,6 +29,8 @@ pub(crate) struct IndexCodes {
     pub volatile: Vec<usize>,
     /// The keys by which the rows' owner can find one itself, as a unique window or a table can.
     pub own_key: Vec<Expr>,
+    /// No index may be added: a lookup that none serves is a scan.
+    pub is_closed: bool,
 }
 
 #[derive(Default)]
@@ -79,9 +81,7 @@ impl IndexCodes {
         order: Vec<Expr>,
         compiler: &mut Compiler,
     ) -> Compiled<(usize, Arc<IndexCode>)> {
-        let fits =
-            |code: &IndexCode| sargs::all_same(&code.subjects.0, &keys) && sargs::all_same(&code.subjects.1, &order);
-        if let Some((number, code)) = self.iter().find(|(_, code)| fits(code)) {
+        if let Some((number, code)) = self.find(&keys, &order) {
             return Ok((number, code.clone()));
         }
         let code = Arc::new(IndexCode {
@@ -93,6 +93,11 @@ impl IndexCodes {
         self.codes.resize(self.codes.len().max(number + 1), None);
         self.codes[number] = Some(code.clone());
         Ok((number, code))
+    }
+
+    fn find(&self, keys: &[Expr], order: &[Expr]) -> Option<(usize, &Arc<IndexCode>)> {
+        self.iter()
+            .find(|(_, code)| sargs::all_same(&code.subjects.0, keys) && sargs::all_same(&code.subjects.1, order))
     }
 
     pub fn drop_unused(&mut self) {
@@ -145,13 +150,20 @@ impl RowSet {
         }
     }
 
-    /// A row with the same keys as this one, in an index with no order.
-    pub fn twin_of(&self, row: &Row, (number, code): &(usize, Arc<IndexCode>), scope: &Scope) -> Option<&Row> {
-        match self.indexes.get(*number)?.get(&code.keys.owned(&scope.on(row)))? {
+    /// The row's keys in an index, and a row that the index has under them.
+    pub fn twin_of(
+        &self,
+        row: &Row,
+        (number, code): &(usize, Arc<IndexCode>),
+        scope: &Scope,
+    ) -> (KeyBuffer, Option<Row>) {
+        let key = code.keys.owned(&scope.on(row));
+        let twin = self.indexes.get(*number).and_then(|index| match index.get(&key)? {
             Bucket::One(row) => Some(row),
             Bucket::Many(rows) => rows.rows().next(),
             Bucket::Sorted(rows) => rows.rows().next(),
-        }
+        });
+        (key, twin.cloned())
     }
 
     pub fn save(&self, to: &mut Writer) {
@@ -231,11 +243,18 @@ impl Lookup {
                     .map(|equality| equality.conjunct),
             );
             equalities.sort_by_key(part_of_own_key);
+        } else {
+            equalities.sort_by_key(|equality| sargs::root_slot(&equality.subject));
         }
         // Within a bucket of equal keys, a scan usually beats keeping it sorted for half a range.
-        let range = ranges.first().filter(|range| !has_own_key && (equalities.is_empty() || range.is_two_sided()));
-        let keys: Vec<_> = equalities.iter().map(|equality| equality.subject.clone()).collect();
-        let order: Vec<_> = range.iter().map(|range| range.subject.clone()).collect();
+        let mut range = ranges.first().filter(|range| !has_own_key && (equalities.is_empty() || range.is_two_sided()));
+        let mut keys: Vec<_> = equalities.iter().map(|equality| equality.subject.clone()).collect();
+        let mut order: Vec<_> = range.iter().map(|range| range.subject.clone()).collect();
+        // A query runs once, so an index of its own would cost more than it saves.
+        if !has_own_key && (codes.is_closed || compiler.is_query) && codes.find(&keys, &order).is_none() {
+            rest.extend(equalities.drain(..).map(|equality| equality.conjunct));
+            (keys, order, range) = Default::default();
+        }
         Ok(Self {
             access: if has_own_key {
                 Access::OwnKey

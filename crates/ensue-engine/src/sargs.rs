@@ -187,7 +187,8 @@ pub(crate) fn is_stable(expr: &Expr) -> bool {
     expr.walk(&mut |part, _| {
         stable &=
             !matches!(part.kind, Now | Inserting | Variable(_) | Aggregate { .. } | Neighbour { .. } | Subquery { .. });
-        stable &= !matches!(part.kind, Preceding(_) | TableRow { .. } | TableAggregate { .. } | StoredRows(_));
+        stable &=
+            !matches!(part.kind, Preceding(_) | Bound(_) | TableRow { .. } | TableAggregate { .. } | StoredRows(_));
     });
     stable
 }

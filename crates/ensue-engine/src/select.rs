@@ -9,7 +9,6 @@ use ensue_model::plan::{Select, Streams};
 pub(crate) use projection::{ProjectionCode, Results};
 use rate::{RateCode, RateState};
 
-use crate::Turn;
 use crate::action::InsertCode;
 use crate::aggregate::Groups;
 use crate::expr::{Compiled, Compiler, Condition, Frame, Scope};
@@ -19,6 +18,7 @@ use crate::snapshot::{Loaded, Reader, Writer};
 use crate::source::SourceCode;
 use crate::statement::Inputs;
 use crate::store::IntoTableCode;
+use crate::{Services, Turn};
 
 /// The port of an output rate's timer, which fires after the sources' own.
 pub(crate) const RATE_PORT: u32 = u32::MAX;
@@ -31,7 +31,7 @@ pub(crate) struct SelectCode {
     rate: Option<RateCode>,
     insert: Option<InsertCode>,
     into_table: Option<IntoTableCode>,
-    /// All its sources are tables, which tell no one of their changes: its rows are computed when they are read.
+    /// None of its sources tells it of changes, as tables do not: its rows are computed when they are read.
     reads_tables: bool,
 }
 
@@ -281,19 +281,7 @@ impl Selecting<'_, '_> {
         if self.code.rate.is_some() {
             return self.rated(|rated| rated.update(inserted, removed));
         }
-        let scope = self.inputs.scope(self.turn.world, self.turn.partition);
-        let services = &mut *self.turn.services;
-        self.code.projection.process(
-            &mut self.state.groups,
-            inserted,
-            removed,
-            &scope.frame(),
-            &mut services.pool,
-            &mut services.results,
-        );
-        if services.results.rows.any() && !self.code.projection.is_ordered() {
-            self.code.publish(self.inputs, self.turn);
-        }
+        self.code.project(&mut self.state.groups, inserted, removed, self.inputs, self.turn);
     }
 
     /// Does nothing unless the select has an output rate.
@@ -331,7 +319,28 @@ impl Selecting<'_, '_> {
 }
 
 impl SelectCode {
+    /// Whether a source's step goes straight to the projection and out.
+    pub fn is_direct(&self) -> bool {
+        !self.must_settle() && self.condition.is_absent() && self.rate.is_none() && self.into_table.is_none()
+    }
+
+    /// One step of a [direct](Self::is_direct) select.
+    #[inline(always)]
+    pub fn step(&self, state: &mut SelectState, inserted: &[Row], removed: &[Row], inputs: Inputs, turn: &mut Turn) {
+        self.project(&mut state.groups, inserted, removed, inputs, turn);
+    }
+
+    #[inline(always)]
+    fn project(&self, groups: &mut Groups, inserted: &[Row], removed: &[Row], inputs: Inputs, turn: &mut Turn) {
+        let (scope, Services { pool, results, .. }) = (inputs.scope(turn.world, turn.partition), &mut *turn.services);
+        self.projection.process(groups, inserted, removed, &scope.frame(), pool, results);
+        if results.rows.inserted.len() + results.rows.removed.len() > 0 && !self.projection.is_ordered() {
+            self.publish(inputs, turn);
+        }
+    }
+
     /// Gives out the results of the step.
+    #[inline(never)]
     fn publish(&self, inputs: Inputs, turn: &mut Turn) {
         self.projection.finish(&mut turn.services.results, &inputs.scope(turn.world, turn.partition).frame());
         if let Some(insert) = &self.insert {

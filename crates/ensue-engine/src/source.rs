@@ -1,6 +1,6 @@
 //! Where a statement's rows come from: a filter, a pattern or a named window, and then perhaps a data window.
 
-use ensue_model::plan::{Origin, Source};
+use ensue_model::plan::{Expr, Origin, Source};
 use ensue_model::{Row, Time};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -10,6 +10,7 @@ use crate::expr::{Compiled, Compiler, Condition, Scope, ValueCode};
 use crate::filter::{FilterCode, ListenerId};
 use crate::pattern::{PatternCode, PatternState, Run};
 use crate::pool::Changes;
+use crate::row_set::Lookup;
 use crate::snapshot::{Loaded, Reader, Writer};
 use crate::subquery::SubqueryState;
 use crate::timers::TimerId;
@@ -39,6 +40,8 @@ pub(crate) struct StoreOrigin {
     contained: Option<ValueCode>,
     /// Whether it is told of each change, rather than searched when needed.
     pub consumes: bool,
+    /// Finds the only rows that a query can want.
+    lookup: Option<Lookup>,
 }
 
 /// An instance's sources, by port.
@@ -86,6 +89,7 @@ impl SourceCode {
                     condition: compiler.store_condition(store, condition.as_ref())?,
                     contained: compiler.optional_value(contained.as_ref())?,
                     consumes: !compiler.world.stores[store].is_table(),
+                    lookup: None,
                 })
             }
         };
@@ -100,6 +104,17 @@ impl SourceCode {
         Ok(Self { origin, window, priors: Vec::new(), keeps_last: false })
     }
 
+    /// Has a query's source read its store where it is, through an index if one serves the query's condition.
+    pub fn search_for(&mut self, condition: Option<&Expr>, compiler: &mut Compiler) -> Compiled<()> {
+        let (OriginCode::Store(origin), None) = (&mut self.origin, &self.window) else { return Ok(()) };
+        origin.consumes = false;
+        if !origin.has_contained() && !compiler.world.stores[origin.store].is_in_context() {
+            let conjuncts = condition.into_iter().flat_map(Expr::conjuncts).collect();
+            origin.lookup = Some(compiler.store_lookup(origin.store, conjuncts, false)?);
+        }
+        Ok(())
+    }
+
     pub fn of_filter(filter: FilterCode) -> Self {
         Self { origin: OriginCode::Stream(filter), window: None, priors: Vec::new(), keeps_last: false }
     }
@@ -110,6 +125,11 @@ impl SourceCode {
 
     pub fn store(&self) -> Option<&StoreOrigin> {
         if let OriginCode::Store(origin) = &self.origin { Some(origin) } else { None }
+    }
+
+    /// Whether it hears events as they are, and remembers none outside its window.
+    pub fn is_plain_filter(&self) -> bool {
+        matches!(&self.origin, OriginCode::Stream(filter) if !filter.has_contained()) && !self.has_history()
     }
 
     pub fn batches(&self) -> bool {
@@ -228,7 +248,7 @@ impl SourceCode {
         let mut rows = Vec::new();
         match (state.window(), self.store()) {
             (Some(window), _) => window.rows(&mut rows, scope),
-            (None, Some(origin)) => origin.pass(&scope.world.stores[origin.store].rows(scope), scope, &mut rows),
+            (None, Some(origin)) => origin.pass(&origin.candidates(scope), scope, &mut rows),
             (None, None) => rows.extend(state.history().filter(|_| self.keeps_last)?.recent.back().cloned()),
         }
         Some(rows)
@@ -254,6 +274,16 @@ impl SourceCode {
 }
 
 impl StoreOrigin {
+    fn candidates(&self, scope: &Scope) -> Vec<Row> {
+        let (store, mut rows) = (&scope.world.stores[self.store], Vec::new());
+        let Some(lookup) = &self.lookup else { return store.rows(scope) };
+        store.each_candidate(lookup, &scope.frame().push_slots(&[]), |row| {
+            rows.push(row);
+            true
+        });
+        rows
+    }
+
     /// Appends what the source makes of some of the store's rows.
     pub fn pass(&self, rows: &[Row], scope: &Scope, out: &mut Vec<Row>) {
         for row in rows.iter().filter(|row| self.condition.holds(&scope.on(row))) {
@@ -311,7 +341,7 @@ impl SourceState {
         self.kept.iter_mut().for_each(|kept| kept.timer = None);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn follow_deadline(&mut self, port: u32, turn: &mut Turn) {
         if let Some(Kept { window: Some(window), timer, .. }) = self.kept.as_deref_mut() {
             let target = turn.target(port, WINDOW_NODE);

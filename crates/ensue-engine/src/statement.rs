@@ -17,6 +17,7 @@ use crate::context::Controller;
 use crate::expr::{Condition, KeyCode, Scope, ValueCode};
 use crate::filter::{FilterCode, ListenerId, StreamId};
 use crate::pool::Pool;
+use crate::row_set::IndexCode;
 use crate::select::{SelectCode, SelectState};
 use crate::source::{SourceCode, Sources};
 use crate::subquery::Subquery;
@@ -48,6 +49,8 @@ pub(crate) struct StatementCode {
     pub variables_watched: Vec<usize>,
     pub stores_searched: Vec<usize>,
     has_priors: bool,
+    /// It is a direct select from one plain filter, perhaps through a window.
+    pub is_direct: bool,
 }
 
 pub(crate) struct Route {
@@ -65,6 +68,8 @@ pub(crate) enum BodyCode {
     Variable(usize, ValueCode),
     /// A named window or a table, and the rows that it starts with.
     Store(usize, Option<ValueCode>),
+    /// Keeps the index there for queries.
+    Index(#[expect(dead_code, reason = "an index lasts while something holds it")] Arc<IndexCode>),
     UniqueIndex(usize),
     Rewrite {
         stream: StreamId,
@@ -144,6 +149,12 @@ impl Statement {
     #[inline(always)]
     pub fn instance<'a, 't>(&'a mut self, turn: &'a mut Turn<'t>) -> Option<Running<'a, 't>> {
         Some(Running { code: &self.code, instance: self.instances.get_mut(turn.partition)?, turn })
+    }
+
+    /// Whether its listener's target is all that is needed to give it an event.
+    #[inline(always)]
+    pub fn is_direct(&self) -> bool {
+        self.code.is_direct && self.code.route.is_none()
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Named windows and tables: rows that many statements search and change.
 
 mod table;
+mod unique;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use table::{TableCode, TableState};
 
 use crate::agenda::{Job, Urgency};
 use crate::aggregate::Accumulator;
-use crate::expr::{Compiled, Compiler, Condition, Frame, Scope};
+use crate::expr::{Compiled, Compiler, Condition, Frame, KeyCode, Scope};
 use crate::pool::Changes;
 use crate::row_set::{IndexCode, IndexCodes, Lookup, Request, RowSet};
 use crate::snapshot::{Loaded, Reader, Writer};
@@ -37,6 +38,8 @@ pub(crate) struct Store {
     indexes: IndexCodes,
     /// The indexes that allow no two rows the same keys, by the statement that made each.
     pub unique: Vec<(StatementId, (usize, Arc<IndexCode>))>,
+    /// The keys by which the window itself keeps one row of several.
+    replacing: Vec<KeyCode>,
     /// The statements and ports that hear of a named window's changes, in the order they are told.
     pub consumers: Vec<(StatementId, u32)>,
     parts: PerPartition<Box<Part>>,
@@ -72,6 +75,9 @@ impl Store {
         let mut store =
             Self::new(plan.schema, statement, Kind::Window(WindowCode::new(&plan.window, compiler)?), compiler);
         store.modelled_on = plan.modelled_on;
+        // Its steps do not show the batch that it is gathering, which is what can be searched.
+        store.indexes.is_closed = store.batches();
+        store.replacing = unique::replacing_keys(&plan.window, compiler)?;
         if let plan::Window::Unique(keys) | plan::Window::FirstUnique(keys) = &plan.window {
             store.indexes.own_key = keys.clone();
         }
@@ -96,6 +102,7 @@ impl Store {
             kind,
             indexes: IndexCodes::default(),
             unique: Vec::new(),
+            replacing: Vec::new(),
             consumers: Vec::new(),
             parts,
         }
@@ -105,8 +112,20 @@ impl Store {
         matches!(self.kind, Kind::Table(_))
     }
 
+    pub fn batches(&self) -> bool {
+        matches!(&self.kind, Kind::Window(code) if code.admission == Admission::InBatches)
+    }
+
+    /// The rows that its consumers have been told of, and not yet of their leaving.
+    pub fn announced(&self, scope: &Scope) -> Vec<Row> {
+        match self.parts.get(scope.partition).map(|part| &part.holder) {
+            Some(Holder::Window(window, _)) if self.batches() => window.released(),
+            _ => self.rows(scope),
+        }
+    }
+
     pub fn is_in_context(&self) -> bool {
-        self.parts.in_context
+        self.context.is_some()
     }
 
     pub fn creator(&self) -> StatementId {
@@ -166,6 +185,7 @@ impl Store {
             match (request, &part.holder) {
                 (Request::Key(key), Holder::Window(window, _)) => window.find(key).into_iter().all(visit),
                 (Request::Key(key), Holder::Table(state)) => state.stored(key).into_iter().all(visit),
+                (Request::All, Holder::Window(window, _)) => window.each_row(frame.scope, visit),
                 (Request::All, holder) => holder.stored(frame.scope).iter().all(visit),
             };
         });
@@ -182,20 +202,6 @@ impl Store {
         if !self.indexes.is_empty() {
             rows.insert(row.clone(), &self.indexes, scope);
         }
-    }
-
-    fn is_duplicate(&self, rows: &RowSet, row: &Row, scope: &Scope) -> bool {
-        let is_duplicate = self
-            .unique
-            .iter()
-            .any(|(_, index)| rows.twin_of(row, index, scope).is_some_and(|twin| twin.identity() != row.identity()));
-        if is_duplicate {
-            scope
-                .world
-                .faults
-                .raise::<()>(format!("a unique index of `{}` already has a row with these keys", self.schema.name));
-        }
-        is_duplicate
     }
 
     pub fn save(&self, partition: u32, to: &mut Writer) {
@@ -279,35 +285,36 @@ impl Turn<'_> {
     /// Faults if rows that are already in the store break one of its unique indexes.
     pub fn check_unique(&mut self, store: usize) {
         with_part(self.world, store, self.partition, |store, part, scope| {
-            part.rows.rows().any(|row| store.is_duplicate(&part.rows, row, scope))
+            let edit = |row: Row| Edit { old: Some(row.clone()), new: Some(row), ..Edit::default() };
+            store.admits(part, &part.holder.stored(scope).into_iter().map(edit).collect::<Vec<_>>(), scope)
         });
     }
 
-    pub fn edit_store(&mut self, store: usize, edits: &[Edit]) {
-        if self.world.stores[store].is_table() {
-            with_part(self.world, store, self.partition, |store, part, scope| {
-                edits.iter().for_each(|edit| table::edit(store, part, edit, scope))
+    /// Makes all of the edits, or if they would give two rows the same unique key, faults and makes none.
+    pub fn edit_store(&mut self, store: usize, edits: &[Edit]) -> bool {
+        let is_table = self.world.stores[store].is_table();
+        if is_table || !self.world.stores[store].unique.is_empty() {
+            let admitted = with_part(self.world, store, self.partition, |store, part, scope| {
+                let admitted = store.admits(part, edits, scope);
+                if admitted {
+                    table::edit(store, part, edits, scope);
+                }
+                admitted
             });
-            return;
+            if is_table || admitted != Some(true) {
+                return admitted == Some(true);
+            }
         }
         let mut step = self.services.pool.changes();
         step.inserted.extend(edits.iter().filter_map(|edit| edit.new.clone()));
         step.removed.extend(edits.iter().filter_map(|edit| edit.old.clone()));
-        self.update_window(store, &step.inserted, &step.removed);
+        self.change_window(store, |window, scope, out| window.update(&step.inserted, &step.removed, scope, out));
         self.services.pool.give_back(step);
+        true
     }
 
-    pub fn update_window(&mut self, store: usize, inserted: &[Row], removed: &[Row]) {
-        with_part(self.world, store, self.partition, |store, part, scope| {
-            // What can be searched of a batch window is the batch being gathered, which its steps do not show.
-            if matches!(&store.kind, Kind::Window(code) if code.admission == Admission::InBatches)
-                && !store.indexes.is_empty()
-            {
-                removed.iter().for_each(|row| _ = part.rows.remove(row, &store.indexes, scope));
-                inserted.iter().for_each(|row| part.rows.insert(row.clone(), &store.indexes, scope));
-            }
-        });
-        self.change_window(store, |window, scope, out| window.update(inserted, removed, scope, out));
+    pub fn insert_into_store(&mut self, store: usize, row: &Row) {
+        self.edit_store(store, &[Edit { new: Some(row.clone()), ..Edit::default() }]);
     }
 
     /// The named window's timer has fired.
@@ -334,59 +341,32 @@ impl Turn<'_> {
         let (mut out, timers) = (self.services.pool.changes(), &mut self.services.timers);
         let partition = if self.world.stores[store].is_in_context() { self.partition } else { 0 };
         with_part(self.world, store, partition, |store, part, scope| {
-            let (Kind::Window(code), Holder::Window(window, timer)) = (&store.kind, &mut part.holder) else { return };
+            let Holder::Window(window, timer) = &mut part.holder else { return };
             change(&mut **window, scope, &mut out);
-            store.index_step(&mut part.rows, &mut **window, code.admission, &mut out, scope);
+            if !store.indexes.is_empty() {
+                out.inserted.iter().for_each(|row| part.rows.insert(row.clone(), &store.indexes, scope));
+                out.removed.iter().for_each(|row| _ = part.rows.remove(row, &store.indexes, scope));
+            }
             timers.keep(
                 timer,
                 window.deadline(),
                 Target { statement: store.statement, partition, port: STORE_PORT, node: WINDOW_NODE },
             );
         });
-        let Store { statement, ref consumers, .. } = self.world.stores[store];
+        let Store { statement, context, ref consumers, .. } = self.world.stores[store];
         if !out.inserted.is_empty() || !out.removed.is_empty() {
             self.sink.rows(statement, self.world.now, &out.inserted, &out.removed);
         }
         if out.any() && !consumers.is_empty() {
             let by = Some(self.statement).filter(|&by| by != statement);
-            self.services.agenda.push(Job::StoreChanged { store, partition, changes: out }, Urgency::Consumers, by);
+            self.services.agenda.push(
+                Job::StoreChanged { store, partition: self.world.incarnation(context, partition), changes: out },
+                Urgency::Consumers,
+                by,
+            );
         } else {
             self.services.pool.give_back(out);
         }
-    }
-}
-
-impl Store {
-    fn index_step(
-        &self,
-        rows: &mut RowSet,
-        window: &mut dyn Window,
-        admission: Admission,
-        step: &mut Changes,
-        scope: &Scope,
-    ) {
-        if self.indexes.is_empty() {
-            return;
-        }
-        if admission == Admission::InBatches {
-            return step.inserted.iter().for_each(|row| _ = rows.remove(row, &self.indexes, scope));
-        }
-        let mut passing = Vec::new();
-        for row in &step.removed {
-            passing.extend((!rows.remove(row, &self.indexes, scope)).then(|| row.identity()));
-        }
-        step.inserted.retain(|row| {
-            if passing.contains(&row.identity()) {
-                return true;
-            }
-            let is_refused = self.is_duplicate(rows, row, scope);
-            if is_refused {
-                window.remove(row, scope);
-            } else {
-                rows.insert(row.clone(), &self.indexes, scope);
-            }
-            !is_refused
-        });
     }
 }
 

@@ -44,7 +44,9 @@ impl Subquery {
         let projection = ProjectionCode::new(&plan.projection, None, false, compiler)?;
         let result = compiler.value(&plan.projection.result)?;
         let conjuncts = plan.condition.iter().flat_map(Expr::conjuncts);
-        let stateless = source.is_transparent() && !compiler.priors.iter().any(|&(port, _)| port == index);
+        let batches =
+            source.store().is_some_and(|origin| compiler.world.stores[origin.store].batches()) && !compiler.is_query;
+        let stateless = !batches && source.is_transparent() && !compiler.priors.iter().any(|&(port, _)| port == index);
 
         let strategy = match (&mut source.origin, &plan.source.origin) {
             (OriginCode::Store(origin), Origin::Store { condition, .. })

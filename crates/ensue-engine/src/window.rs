@@ -16,7 +16,7 @@ mod unique;
 use ensue_model::plan::Window as Plan;
 use ensue_model::{Row, Time, Value};
 
-pub(crate) use self::recognize::recognize;
+pub(crate) use self::recognize::{Attempt, recognize};
 use crate::expr::{Code, Compiled, Compiler, Frame, Scope};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer};
@@ -63,6 +63,18 @@ pub(crate) trait Window: Send {
 
     /// Appends the rows that it holds.
     fn rows(&self, rows: &mut Vec<Row>, scope: &Scope);
+
+    /// Visits the rows that it holds, until `visit` says to stop.
+    fn each_row(&self, scope: &Scope, visit: &mut dyn FnMut(&Row) -> bool) -> bool {
+        let mut rows = Vec::new();
+        self.rows(&mut rows, scope);
+        rows.iter().all(visit)
+    }
+
+    /// The batch that it last released.
+    fn released(&self) -> Vec<Row> {
+        Vec::new()
+    }
 
     /// The row with that key, if the window holds one for each.
     fn find(&self, _key: &[Value]) -> Option<&Row> {

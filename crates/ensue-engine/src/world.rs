@@ -38,19 +38,36 @@ pub(crate) struct Named<T> {
 
 /// State that exists once, or once for each partition of a context.
 pub(crate) struct PerPartition<T> {
-    pub in_context: bool,
+    in_context: bool,
     parts: Vec<Option<T>>,
 }
 
 pub(crate) struct Variable {
     pub values: PerPartition<Value>,
+    pub context: Option<usize>,
     pub statement: StatementId,
     pub output: Option<Schema>,
     /// The statements that must look again when it changes.
     pub watchers: Vec<StatementId>,
 }
 
+/// A partition's number, which is given out again when it ends, and its serial, which is not.
+#[derive(Clone, Copy)]
+pub(crate) struct Incarnation {
+    pub context: Option<usize>,
+    pub number: u32,
+    serial: u64,
+}
+
 impl World {
+    pub fn incarnation(&self, context: Option<usize>, number: u32) -> Incarnation {
+        Incarnation { context, number, serial: context.map_or(0, |context| self.contexts[context].serial(number)) }
+    }
+
+    pub fn is_open(&self, partition: Incarnation) -> bool {
+        self.incarnation(partition.context, partition.number).serial == partition.serial
+    }
+
     pub fn variable_named(&self, name: &Name) -> Compiled<usize> {
         self.variables.number(name)
     }

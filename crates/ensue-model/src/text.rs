@@ -41,12 +41,11 @@ const LENGTHS: [Length; INLINE_BYTES + 1] = {
 };
 
 impl Inline {
-    /// Two overlapping loads, rather than a copy that the processor would have to wait for.
     #[inline(always)]
+    #[allow(unsafe_code)]
     fn bits(&self) -> u128 {
-        let [low, high] = [self.bytes.first_chunk(), self.bytes.last_chunk()]
-            .map(|word| u64::from_le_bytes(word.copied().unwrap_or_default()));
-        u128::from(low << 8 | self.length as u64) | u128::from(high) << 64
+        // SAFETY: `Inline` is `repr(C)` and 16 initialised bytes with no padding, and any 16 bytes are a `u128`.
+        unsafe { std::mem::transmute::<Self, u128>(*self) }
     }
 }
 
@@ -59,6 +58,12 @@ impl Text {
         let mut bytes = [0; INLINE_BYTES];
         bytes[..text.len()].copy_from_slice(text.as_bytes());
         Self(Repr::Inline(Inline { length, bytes }))
+    }
+
+    /// A short text as one number, which no other text has.
+    #[inline(always)]
+    pub fn short_bits(&self) -> Option<u128> {
+        if let Repr::Inline(inline) = &self.0 { Some(inline.bits()) } else { None }
     }
 
     #[inline(always)]

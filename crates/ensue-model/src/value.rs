@@ -147,6 +147,11 @@ impl Value {
         }
     }
 
+    #[inline(never)]
+    fn rare_eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+
     fn rare_cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
@@ -161,6 +166,7 @@ impl Value {
         }
     }
 
+    #[inline(never)]
     fn rare_hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::Null => state.write_u8(2),
@@ -196,7 +202,7 @@ impl PartialEq for Value {
         match (self, other) {
             (Self::Text(left), Self::Text(right)) => left == right,
             (Self::Int(left), Self::Int(right)) => left == right,
-            _ => self.cmp(other).is_eq(),
+            _ => self.rare_eq(other),
         }
     }
 }

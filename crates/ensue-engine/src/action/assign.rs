@@ -79,7 +79,13 @@ impl Turn<'_> {
             self.services.pool.give_back(step);
         }
         if !variable.watchers.is_empty() {
-            self.services.agenda.push(Job::VariableChanged(number, self.partition), Urgency::Consumers, None);
+            let context = variable.context;
+            self.services.agenda.last_writer = Some(self.statement);
+            self.services.agenda.push(
+                Job::VariableChanged(number, self.world.incarnation(context, self.partition)),
+                Urgency::Consumers,
+                None,
+            );
         }
     }
 }

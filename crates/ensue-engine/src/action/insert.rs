@@ -9,7 +9,6 @@ use crate::expr::{Code, Compiled, Compiler};
 use crate::filter::StreamId;
 use crate::pool::Changes;
 use crate::statement::Inputs;
-use crate::store::Edit;
 
 pub(crate) struct InsertCode {
     schema: Schema,
@@ -76,7 +75,7 @@ impl InsertCode {
                 let urgency = precedence.map_or(Urgency::NamedWindow, Urgency::Precedence);
                 turn.services.agenda.push(Job::Event(stream, row), urgency, by);
             }
-            Route::Table(store) => turn.edit_store(store, &[Edit { new: Some(row), ..Edit::default() }]),
+            Route::Table(store) => turn.insert_into_store(store, &row),
         }
     }
 }

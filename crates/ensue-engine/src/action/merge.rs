@@ -1,4 +1,5 @@
-//! On-merge, on-update and on-delete. All the rows that a trigger matches are found first, and then changed together.
+//! On-merge, on-update and on-delete. All the rows that a trigger matches are found first, and then changed together:
+//! after a fault, none is.
 
 use ensue_model::Row;
 use ensue_model::plan::{Change, Clause, Expr, Merge};
@@ -53,6 +54,7 @@ impl MergeCode {
     pub fn act(&self, trigger: &Row, inputs: Inputs, turn: &mut Turn) {
         let (scope, mut found, mut edits) =
             (inputs.scope(turn.world, turn.partition), SmallVec::<[Row; 2]>::new(), Edits::new());
+        let faults = scope.world.faults.count();
         scope.world.stores[self.store].search(&self.lookup, &scope.on(trigger), |row| {
             found.push(row);
             !self.matched.is_empty()
@@ -61,10 +63,9 @@ impl MergeCode {
             self.apply(&self.unmatched, &self.nothing, trigger, inputs, turn, &mut edits);
         }
         found.iter().for_each(|row| self.apply(&self.matched, row, trigger, inputs, turn, &mut edits));
-        if edits.is_empty() {
+        if edits.is_empty() || turn.world.faults.count() > faults || !turn.edit_store(self.store, &edits) {
             return;
         }
-        turn.edit_store(self.store, &edits);
         let mut step = turn.services.pool.changes();
         for edit in edits {
             step.inserted.extend(edit.new);

@@ -25,6 +25,7 @@ pub(crate) struct Aggregation {
     table: Option<(usize, Box<[usize]>)>,
     /// The age at which an idle group is forgotten, and how often to look.
     reclaim: Option<(Code<i64>, Code<i64>)>,
+    is_simple: bool,
 }
 
 struct LocalAggregate {
@@ -49,7 +50,7 @@ pub(crate) enum Groups {
 #[derive(Default)]
 pub(crate) struct Tiers {
     /// The levels, then the local aggregates.
-    tiers: SmallVec<[Tier; 1]>,
+    tiers: Box<[Tier]>,
     emptied: Vec<GroupId>,
     next_sweep: Option<Time>,
 }
@@ -95,6 +96,7 @@ impl Aggregation {
         let reclaim = grouping.and_then(|grouping| grouping.reclaim.as_ref());
         compiler.uses_clock |= reclaim.is_some();
         Ok(Self {
+            is_simple: levels[0].is_empty() && locals.is_empty() && table.is_none() && reclaim.is_none(),
             keys: compiler.keys(keys)?,
             aggregates: aggregates.into(),
             levels: levels.into(),
@@ -134,6 +136,38 @@ impl Aggregation {
         buffer
     }
 
+    /// Whether a row has just one group, which holds all its aggregates.
+    #[inline(always)]
+    pub fn is_simple(&self) -> bool {
+        self.is_simple
+    }
+
+    /// Counts frame 0's row in or out of a [simple](Self::is_simple) aggregation, and gives its group as it now is.
+    #[inline(always)]
+    pub fn apply_simple<'g>(&self, groups: &'g mut Groups, row: &Row, frame: &Frame) -> (GroupId, &'g [Accumulator]) {
+        let tiers = match groups {
+            Groups::One(accumulators) => {
+                let accumulators = &mut **accumulators;
+                AggregateCode::apply_all(&self.aggregates, accumulators, frame, frame.inserting);
+                return (GroupId::ONLY, accumulators);
+            }
+            Groups::Many(tiers) => tiers,
+        };
+        if frame.inserting && !tiers.emptied.is_empty() {
+            self.forget_unused(tiers, frame);
+        }
+        let id = match self.keys.slot(frame) {
+            Some(key) => tiers.tiers[0].locate(key, &self.aggregates, row, frame.inserting),
+            None => self.locate_by_any_key(&mut tiers.tiers[0], row, frame),
+        };
+        (GroupId { level: 0, id }, tiers.count(GroupId { level: 0, id }, &self.aggregates, frame))
+    }
+
+    #[inline(never)]
+    fn locate_by_any_key(&self, tier: &mut Tier, row: &Row, frame: &Frame) -> u32 {
+        tier.locate(self.keys.eval(frame, &mut KeyBuffer::new()), &self.aggregates, row, frame.inserting)
+    }
+
     /// Counts a row in or out of every group it belongs to, and tells `touched` its group at each level.
     #[inline(always)]
     pub fn apply(
@@ -146,11 +180,8 @@ impl Aggregation {
     ) {
         let frame = Frame { inserting: entering, ..base.push(row) };
         let tiers = match groups {
-            Groups::One(accumulators) => {
-                AggregateCode::apply_all(&self.aggregates, accumulators, &frame, entering);
-                return touched(GroupId::ONLY);
-            }
-            Groups::Many(tiers) => tiers,
+            Groups::Many(tiers) if !self.is_simple => tiers,
+            _ => return touched(self.apply_simple(groups, row, &frame).0),
         };
         if entering && (!tiers.emptied.is_empty() || self.reclaim.is_some()) {
             self.forget_unused(tiers, base);
@@ -319,32 +350,57 @@ impl GroupId {
 }
 
 impl Tiers {
-    #[inline(always)]
+    #[inline(never)]
     fn apply(&mut self, level: u32, key: &[Value], aggregates: &[AggregateCode], row: &Row, frame: &Frame) -> GroupId {
-        let tier = &mut self.tiers[level as usize];
-        let guess = if frame.inserting { None } else { tier.next_to_leave() };
-        let start =
-            || Group { accumulators: AggregateCode::start_all(aggregates), rows: 0, updated: 0, example: row.clone() };
-        let id = match guess {
-            Some(id) if tier.groups.has_at(id, key) => id,
-            _ => tier.groups.find_or_insert(key, start),
-        };
-        if let Some(held) = tier.held.as_mut().filter(|_| frame.inserting) {
-            *held += 1;
-            tier.expected.push_back(id);
-        }
-        let group = &mut tier.groups[id];
-        AggregateCode::apply_all(aggregates, &mut group.accumulators, frame, frame.inserting);
+        let id = self.tiers[level as usize].locate(key, aggregates, row, frame.inserting);
+        self.count(GroupId { level, id }, aggregates, frame);
+        GroupId { level, id }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, id: GroupId, aggregates: &[AggregateCode], frame: &Frame) -> &[Accumulator] {
+        let group = &mut self.tiers[id.level as usize].groups[id.id];
+        let accumulators = &mut *group.accumulators;
+        AggregateCode::apply_all(aggregates, accumulators, frame, frame.inserting);
         group.updated = frame.now();
         group.rows += if frame.inserting { 1 } else { -1 };
         if group.rows <= 0 {
-            self.emptied.push(GroupId { level, id });
+            self.emptied.push(id);
         }
-        GroupId { level, id }
+        accumulators
     }
 }
 
 impl Tier {
+    #[inline(always)]
+    fn locate(&mut self, key: &[Value], aggregates: &[AggregateCode], row: &Row, entering: bool) -> u32 {
+        if !entering
+            && let Some(id) = self.next_to_leave()
+            && self.groups.has_at(id, key)
+        {
+            return id;
+        }
+        let id = match self.groups.find(key) {
+            Some(id) => id,
+            None => self.add(key, aggregates, row),
+        };
+        if entering && let Some(held) = &mut self.held {
+            *held += 1;
+            self.expected.push_back(id);
+        }
+        id
+    }
+
+    #[inline(never)]
+    fn add(&mut self, key: &[Value], aggregates: &[AggregateCode], row: &Row) -> u32 {
+        self.groups.find_or_insert(key, || Group {
+            accumulators: AggregateCode::start_all(aggregates),
+            rows: 0,
+            updated: 0,
+            example: row.clone(),
+        })
+    }
+
     #[inline(always)]
     fn next_to_leave(&mut self) -> Option<u32> {
         const AHEAD: usize = 4;

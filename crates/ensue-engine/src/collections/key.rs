@@ -60,11 +60,15 @@ impl Deref for Key {
 impl KeyHasher {
     #[inline(always)]
     pub fn hash(&self, key: &[Value]) -> u64 {
-        if let [only] = key { self.0.hash_one(only) } else { self.hash_many(key) }
+        match key {
+            [Value::Text(only)] if let Some(bits) = only.short_bits() => self.0.hash_one(bits),
+            [Value::Int(only)] => self.0.hash_one(*only),
+            _ => self.hash_any(key),
+        }
     }
 
     #[inline(never)]
-    fn hash_many(&self, key: &[Value]) -> u64 {
+    fn hash_any(&self, key: &[Value]) -> u64 {
         self.0.hash_one(key)
     }
 }

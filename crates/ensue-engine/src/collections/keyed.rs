@@ -32,14 +32,20 @@ impl<T> Keyed<T> {
         self.entries.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: &[Value]) -> Option<u32> {
         self.find_hashed(self.hasher.hash(key), key)
     }
 
     #[inline(always)]
+    #[expect(clippy::manual_find, reason = "a closure here is not inlined, and this is the hottest search")]
     fn find_hashed(&self, hash: u64, key: &[Value]) -> Option<u32> {
-        self.table.find(hash, |&id| self.entries[id as usize].key.is(key)).copied()
+        for &id in self.table.iter_hash(hash) {
+            if self.has_at(id, key) {
+                return Some(id);
+            }
+        }
+        None
     }
 
     #[inline]

@@ -151,10 +151,12 @@ impl Compiler<'_> {
 fn moved(expr: &Expr, from: Schema, to: Schema) -> Expr {
     let mut expr = expr.clone();
     expr.rewrite(&mut |part, depth| {
-        if let ExprKind::Field { frame, slot } = &mut part.kind
-            && *frame == depth
+        if let ExprKind::Field { frame, slot } = part.kind
+            && frame == depth
         {
-            *slot = to.slot(&from.fields[*slot].name).unwrap_or(*slot);
+            part.kind = to
+                .slot(&from.fields[slot].name)
+                .map_or(ExprKind::Constant(Value::Null), |slot| ExprKind::Field { frame, slot });
         }
     });
     expr

@@ -11,6 +11,7 @@ use crate::expr::{KeyBuffer, Scope};
 use crate::filter::{Candidate, StreamId};
 use crate::pool::Changes;
 use crate::statement::BodyCode;
+use crate::world::Incarnation;
 use crate::{Sink, StatementId, Target};
 
 impl Engine {
@@ -69,7 +70,12 @@ impl Engine {
     #[inline(always)]
     fn admit(&mut self, stream: StreamId, event: &Row, sink: &mut dyn Sink) {
         if event.is_unique() && self.rewriters.is_empty() {
-            self.dispatch(stream, event, None, sink);
+            match self.services.filters.sole_listener(stream) {
+                Some(&Target { statement, partition, .. }) if self.statements[statement.0 as usize].is_direct() => {
+                    self.notify_directly(statement, partition, event, sink);
+                }
+                _ => self.dispatch(stream, event, None, sink),
+            }
         } else if let Some(event) = self.prepare(stream, event, sink) {
             self.dispatch(stream, &event, None, sink);
         }
@@ -103,7 +109,7 @@ impl Engine {
     }
 
     /// Hands the event to the listeners that it concerns, of those added after the `since`th.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn dispatch(&mut self, stream: StreamId, event: &Row, since: Option<u64>, sink: &mut dyn Sink) {
         // Opening a context partition dispatches the event again, and then there is no spare.
         let mut found = self.spare_found.take().unwrap_or_default();
@@ -136,6 +142,7 @@ impl Engine {
     }
 
     /// Every filter is checked before any statement acts, as in Esper.
+    #[inline(always)]
     fn deliver(&mut self, listeners: &mut Vec<Candidate>, views: &[Row], since: Option<u64>, sink: &mut dyn Sink) {
         if since.is_some() || listeners.iter().any(|listener| listener.has_residual) {
             listeners.retain(|listener| self.accepts(listener, views, since, sink));
@@ -171,7 +178,7 @@ impl Engine {
     }
 
     /// Gives one instance its turn; true if it keeps the event from all later ones.
-    #[inline(always)]
+    #[inline(never)]
     fn notify(&mut self, listeners: &[Candidate], views: &[Row], sink: &mut dyn Sink) -> bool {
         let Target { statement: id, mut partition, .. } = listeners[0].target;
         let statement = &self.statements[id.0 as usize];
@@ -186,6 +193,10 @@ impl Engine {
             partition = keyed;
         }
         let drops = statement.drops;
+        if statement.code.is_direct {
+            self.notify_directly(id, partition, &views[listeners[0].generation as usize], sink);
+            return drops;
+        }
         let by_port = || listeners.chunk_by(|one, other| one.target.port == other.target.port);
         if statement.is_context() {
             by_port().for_each(|listeners| self.context_hears(listeners, views, sink));
@@ -206,13 +217,24 @@ impl Engine {
         drops
     }
 
-    fn tell_consumers(&mut self, store: usize, partition: u32, changes: &Changes, sink: &mut dyn Sink) {
+    #[inline(never)]
+    fn notify_directly(&mut self, id: StatementId, partition: u32, event: &Row, sink: &mut dyn Sink) {
+        self.take_turn(
+            id,
+            partition,
+            sink,
+            #[inline(always)]
+            |running| running.hear_directly(event),
+        );
+    }
+
+    fn tell_consumers(&mut self, store: usize, partition: Incarnation, changes: &Changes, sink: &mut dyn Sink) {
         let mut next = 0;
         while let Some(&(id, _)) = self.world.stores[store].consumers.get(next) {
             let consumers = self.world.stores[store].consumers[next..].iter().take_while(|(other, _)| *other == id);
             let ports: smallvec::SmallVec<[u32; 4]> = consumers.map(|&(_, port)| port).collect();
             next += ports.len();
-            for partition in self.partitions_reached(id, self.world.stores[store].is_in_context(), partition) {
+            for partition in self.partitions_reached(id, partition) {
                 self.take_turn(id, partition, sink, |running| {
                     ports.iter().for_each(|&port| running.consume(port, changes));
                     running.settle();
@@ -224,33 +246,43 @@ impl Engine {
         }
     }
 
-    fn tell_watchers(&mut self, variable: usize, partition: u32, sink: &mut dyn Sink) {
+    fn tell_watchers(&mut self, variable: usize, partition: Incarnation, sink: &mut dyn Sink) {
         for id in self.world.variables[variable].watchers.clone() {
-            for partition in self.partitions_reached(id, self.world.variables[variable].values.in_context, partition) {
+            for partition in self.partitions_reached(id, partition) {
                 self.take_turn(id, partition, sink, |running| running.reconsider());
             }
         }
     }
 
     /// The statement's partitions that can see a store or a variable in its own `partition`.
-    fn partitions_reached(&self, id: StatementId, in_context: bool, partition: u32) -> smallvec::SmallVec<[u32; 1]> {
-        match self.statements[id.0 as usize].context {
-            Some(_) if !in_context => self.partitions_of(id).into(),
-            _ => smallvec::smallvec![partition],
+    fn partitions_reached(&self, id: StatementId, partition: Incarnation) -> smallvec::SmallVec<[u32; 1]> {
+        match (self.statements[id.0 as usize].context, partition.context) {
+            (Some(_), None) => self.partitions_of(id).into(),
+            (Some(_), Some(_)) if !self.world.is_open(partition) => smallvec::SmallVec::new(),
+            _ => smallvec::smallvec![partition.number],
         }
     }
 
     fn fire_timers(&mut self, until: Time, sink: &mut dyn Sink) {
         let (mut due, mut rounds) = (std::mem::take(&mut self.due), 0);
         while let Some(instant) = self.services.timers.next_due().filter(|&due| due <= until && due < Time::MAX) {
-            rounds = if instant > self.world.now { 0 } else { rounds + 1 };
+            rounds += 1;
+            if instant > self.world.now {
+                (rounds, self.services.agenda.last_writer) = (0, None);
+            }
             self.world.now = self.world.now.max(instant);
             self.services.timers.take_due(instant, &mut due);
             if due.len() > 1 {
                 due.sort_unstable_by_key(|timer| self.turn_order(&timer.target, timer.serial));
             }
             if rounds > self.services.agenda.most_laps {
-                self.stop_runaway(due[0].target.statement, sink);
+                let writer = self
+                    .services
+                    .agenda
+                    .last_writer
+                    .take()
+                    .filter(|writer| self.statements.get(writer.0 as usize).is_some());
+                self.stop_runaway(writer.unwrap_or(due[0].target.statement), sink);
                 rounds = 0;
             }
             for timers in due.chunk_by(|one, other| is_same_instance(&one.target, &other.target)) {

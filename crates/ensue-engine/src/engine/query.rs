@@ -10,7 +10,7 @@ use crate::{Sink, StatementId};
 impl Engine {
     /// Gives the rows selected, or those that a change inserted into, updated in or deleted from a named window.
     pub fn query(&mut self, query: &plan::Statement, sink: &mut dyn Sink) -> Result<Vec<Row>, Refusal> {
-        let id = self.install(query)?;
+        let id = self.install(query, true)?;
         let mut capture = Capture { query: id, rows: Vec::new(), fault: None, others: sink };
         for partition in self.partitions_queried(id, query) {
             self.start_instance(id, partition, &mut capture);

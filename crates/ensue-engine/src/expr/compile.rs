@@ -38,6 +38,8 @@ pub(crate) struct Compiler<'a> {
     /// The variables whose changes the statement must hear of.
     pub variables_watched: Vec<usize>,
     pub stores_searched: Vec<usize>,
+    /// Whether the statement is a fire-and-forget query.
+    pub is_query: bool,
     /// Whether the statement reads the clock or sets timers.
     pub uses_clock: bool,
 }
@@ -59,6 +61,7 @@ impl<'a> Compiler<'a> {
             priors,
             variables_watched,
             stores_searched,
+            is_query: false,
             uses_clock: false,
         }
     }
@@ -83,6 +86,11 @@ impl<'a> Compiler<'a> {
 
     pub fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Compiled<Box<[ValueCode]>> {
         exprs.into_iter().map(|expr| self.value(expr)).collect()
+    }
+
+    /// What is put into a new row or list.
+    fn members(&mut self, exprs: &[Expr]) -> Compiled<Box<[ValueCode]>> {
+        exprs.iter().map(|expr| Ok(super::nesting::bounded(self.value(expr)?, expr.ty))).collect()
     }
 
     pub fn optional_value(&mut self, expr: Option<&Expr>) -> Compiled<Option<ValueCode>> {
@@ -114,7 +122,7 @@ impl<'a> Compiler<'a> {
 
     pub fn row(&mut self, expr: &Expr) -> Compiled<RowCode> {
         match &expr.kind {
-            ExprKind::NewRow(schema, fields) => Ok(RowCode::New(*schema, self.values(fields)?)),
+            ExprKind::NewRow(schema, fields) => Ok(RowCode::New(*schema, self.members(fields)?)),
             _ => self.value(expr).map(RowCode::Existing),
         }
     }
@@ -158,11 +166,11 @@ impl<'a> Compiler<'a> {
                 })
             }
             ExprKind::List(items) => {
-                let items = self.values(items)?;
+                let items = self.members(items)?;
                 ValueCode::new(move |frame| items.iter().map(|item| item.eval(frame)).collect())
             }
             &ExprKind::NewRow(schema, ref fields) => {
-                let fields = self.values(fields)?;
+                let fields = self.members(fields)?;
                 ValueCode::new(move |frame| Row::new(schema, fields.iter().map(|field| field.eval(frame))).into())
             }
             ExprKind::Within { row, body } => {
@@ -213,6 +221,9 @@ impl Path {
                 ExprKind::Row { frame } => Some(Self { root: Root::Frame(frame), slot, members: Default::default() }),
                 ExprKind::Preceding(distance) => {
                     Some(Self { root: Root::Preceding(distance), slot, members: Default::default() })
+                }
+                ExprKind::Bound(variable) => {
+                    Some(Self { root: Root::Bound(variable), slot, members: Default::default() })
                 }
                 _ => Self::of(row).map(|mut path| {
                     path.members.push(slot);

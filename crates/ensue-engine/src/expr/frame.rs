@@ -1,11 +1,10 @@
 //! What an expression can see while it is evaluated.
 
-use std::collections::VecDeque;
-
 use ensue_model::{Row, Time, Value};
 
 use crate::aggregate::Accumulator;
 use crate::source::{SourceState, Sources};
+use crate::window::Attempt;
 use crate::world::World;
 
 /// The surroundings of one instance of a statement.
@@ -15,8 +14,8 @@ pub(crate) struct Scope<'a> {
     pub partition: u32,
     /// Absent while a source is being changed.
     pub sources: Option<&'a Sources>,
-    /// The earlier events of a row pattern's partition, newest last.
-    pub preceding: Option<&'a VecDeque<Row>>,
+    /// The partial match of a row pattern that an event is being tried for.
+    pub attempt: Option<&'a Attempt<'a>>,
 }
 
 /// One level of the stack of slots that [`ensue_model::plan::Expr`] describes.
@@ -44,7 +43,7 @@ pub(crate) struct GroupView<'a> {
 impl<'a> Scope<'a> {
     #[inline(always)]
     pub fn new(world: &'a World, partition: u32) -> Self {
-        Self { world, partition, sources: None, preceding: None }
+        Self { world, partition, sources: None, attempt: None }
     }
 
     #[inline]
@@ -84,12 +83,6 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn outward(&self, steps: usize) -> Option<&Self> {
         (0..steps).try_fold(self, |frame, _| frame.outer)
-    }
-
-    #[inline(always)]
-    pub fn preceding(&self, distance: usize) -> Option<&'a Row> {
-        let rows = self.scope.preceding?;
-        rows.get(rows.len().checked_sub(distance.checked_add(1)?)?)
     }
 
     #[inline(always)]

@@ -49,7 +49,13 @@ impl Compiler<'_> {
                 ValueCode::Int(Box::new(move |frame| Some(i64::from(*frame.group?.rolled_up.get(part)?))))
             }
             ExprKind::Neighbour { source, of, which } => self.neighbour(self.first_port + source, of, which)?,
-            &ExprKind::Preceding(distance) => ValueCode::new(move |frame| frame.preceding(distance).cloned().into()),
+            &ExprKind::Preceding(distance) => ValueCode::new(move |frame| {
+                frame.scope.attempt.and_then(|attempt| attempt.preceding(distance)).cloned().into()
+            }),
+            &ExprKind::Bound(variable) => {
+                let repeats = expr.ty.element().is_some();
+                ValueCode::new(move |frame| frame.scope.attempt.map(|attempt| attempt.bound(variable, repeats)).into())
+            }
             &ExprKind::Subquery { index, form } => {
                 let subquery =
                     self.subqueries.get(index).ok_or_else(|| Unsupported("a subquery inside a subquery".into()))?;

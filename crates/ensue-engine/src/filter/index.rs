@@ -259,6 +259,16 @@ impl FilterIndex {
         self.entries.get(candidate.entry as usize).is_some_and(|entry| entry.serial.get() == candidate.serial)
     }
 
+    /// The stream's listener, if it has just one, which hears every event.
+    #[inline(always)]
+    pub fn sole_listener(&self, stream: StreamId) -> Option<&Target> {
+        let stream = &self.streams[stream.0 as usize];
+        let ([shape], []) = (&*stream.shapes, &*stream.ancestors) else { return None };
+        let Shape { axes, unkeyed: Bucket::Chain(head), .. } = &self.shapes[*shape as usize] else { return None };
+        let entry = self.entries.get(*head as usize)?;
+        (axes.is_empty() && entry.next == NONE && !entry.has_residual).then_some(&entry.target)
+    }
+
     /// Appends the stream's listeners that the event may concern, in no particular order.
     #[inline(always)]
     pub fn find(&mut self, stream: StreamId, event: &Row, generation: u16, scope: &Scope, found: &mut Vec<Candidate>) {
@@ -268,12 +278,12 @@ impl FilterIndex {
             let bucket = if shape.key.is_empty() {
                 &mut shape.unkeyed
             } else {
-                let mut buffer = KeyBuffer::new();
-                let key = shape.key.eval(&frame, &mut buffer);
-                match shape.buckets.find_mut(spread(shape.hasher.hash(key) as u32), |(known, _)| known.is(key)) {
-                    Some((_, bucket)) => bucket,
-                    None => continue,
-                }
+                let found = match shape.key.slot(&frame) {
+                    Some(key) => bucket_of(&mut shape.buckets, &shape.hasher, key),
+                    None => bucket_of(&mut shape.buckets, &shape.hasher, shape.key.eval(&frame, &mut KeyBuffer::new())),
+                };
+                let Some(bucket) = found else { continue };
+                bucket
             };
             let mut point: Point = [0.0; Region::AXES];
             for (coordinate, axis) in point.iter_mut().zip(&shape.axes) {
@@ -316,6 +326,20 @@ impl Shape {
             }
         }
     }
+}
+
+#[inline(always)]
+fn bucket_of<'b>(
+    buckets: &'b mut HashTable<(Key, Bucket)>,
+    hasher: &KeyHasher,
+    key: &[Value],
+) -> Option<&'b mut Bucket> {
+    for (known, bucket) in buckets.iter_hash_mut(spread(hasher.hash(key) as u32)) {
+        if known.is(key) {
+            return Some(bucket);
+        }
+    }
+    None
 }
 
 /// Entries keep half a hash. The table takes a place from the low bits of a whole one and a tag from the high bits.

@@ -230,8 +230,9 @@ impl<'a> Run<'a> {
                 self.start(steps[0], id, tags);
             }
             Operator::And { parts, .. } | Operator::Or(parts) => {
-                for &part in parts {
+                for (&part, later) in parts.iter().zip((0..parts.len()).rev()) {
                     if self.is_alive(id, serial) {
+                        self.node(id).starting = later > 0;
                         self.start(part, id, tags);
                     }
                 }
@@ -256,11 +257,11 @@ impl<'a> Run<'a> {
             Operator::Within { body, delay, most } => {
                 self.node(id).memory =
                     most.as_ref().map(|most| Box::new(Memory::Number(most.eval(&frame).unwrap_or(0))));
-                // At the deadline, the guard must not cut off a timer of its body that is due at the same instant.
-                self.start(*body, id, tags);
-                if self.is_alive(id, serial) && !self.wait_for(id, delay, tags) {
+                // The guard's timer is set first, so it wins over one of its body that is due at the same instant.
+                if !self.wait_for(id, delay, tags) {
                     self.set_timer(id, frame.now(), None);
                 }
+                self.start(*body, id, tags);
             }
             Operator::While { body, .. } => self.start(*body, id, tags),
         }
@@ -384,7 +385,7 @@ impl<'a> Run<'a> {
         let step = self.step_of(id);
         let node = self.node(id);
         match &step.operator {
-            Operator::FollowedBy { .. } | Operator::Or(_) if node.child != NONE => {}
+            Operator::FollowedBy { .. } | Operator::Or(_) if node.child != NONE || node.starting => {}
             Operator::And { .. } if from.negated => {}
             Operator::Not(_) => {}
             Operator::Every { .. } if node.starting => {}

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::aggregate::{Aggregation, GroupId, Groups};
 use crate::collections::SortValues;
-use crate::expr::{Code, Compiled, Compiler, Condition, Frame, KeyBuffer, RowCode, SortCode};
+use crate::expr::{Code, Compiled, Compiler, Condition, Frame, GroupView, KeyBuffer, RowCode, SortCode};
 use crate::pool::{Changes, Pool};
 
 /// The number of items up to which looking through them beats hashing them.
@@ -21,6 +21,8 @@ pub(crate) struct ProjectionCode {
     pub per_row: bool,
     pub wants_removed: bool,
     is_aggregated: bool,
+    /// It aggregates simply and gives no removed results, so a row needs one look at its group.
+    is_quick: bool,
     pub having: Condition,
     row: RowCode,
     order: SortCode,
@@ -64,11 +66,14 @@ impl ProjectionCode {
         wants_removed: bool,
         compiler: &mut Compiler,
     ) -> Compiled<Self> {
+        let (aggregation, is_aggregated) =
+            (Aggregation::new(plan, table, compiler)?, !plan.aggregates.is_empty() || plan.grouping.is_some());
         Ok(Self {
-            aggregation: Aggregation::new(plan, table, compiler)?,
+            is_quick: is_aggregated && aggregation.is_simple() && !wants_removed,
+            aggregation,
             per_row: plan.per_row,
             wants_removed,
-            is_aggregated: !plan.aggregates.is_empty() || plan.grouping.is_some(),
+            is_aggregated,
             having: compiler.condition(plan.having.as_ref())?,
             row: compiler.row(&plan.result)?,
             order: compiler.order(&plan.order)?,
@@ -124,29 +129,54 @@ impl ProjectionCode {
         out: &mut Results,
     ) {
         match (inserted, removed) {
+            // By far the commonest steps: one row, with one group.
+            ([row], []) if self.is_quick => self.process_one(groups, row, true, base, pool, out),
+            _ => self.process_other(groups, inserted, removed, base, pool, out),
+        }
+    }
+
+    #[inline(always)]
+    fn process_one(
+        &self,
+        groups: &mut Groups,
+        row: &Row,
+        entering: bool,
+        base: &Frame,
+        pool: &mut Pool,
+        out: &mut Results,
+    ) {
+        let (_, accumulators) = self.aggregation.apply_simple(groups, row, &frame_on(Some(row), entering, base));
+        if entering || !self.per_row {
+            let view = GroupView { accumulators, ..GroupView::default() };
+            self.emit(&Frame { group: Some(&view), ..frame_on(Some(row), true, base) }, pool, out);
+        }
+    }
+
+    #[inline(never)]
+    fn process_other(
+        &self,
+        groups: &mut Groups,
+        inserted: &[Row],
+        removed: &[Row],
+        base: &Frame,
+        pool: &mut Pool,
+        out: &mut Results,
+    ) {
+        match (inserted, removed) {
             _ if !self.is_aggregated => {
-                inserted.iter().for_each(|row| self.emit(&Frame { inserting: true, ..base.push(row) }, pool, out));
-                for row in removed.iter().filter(|_| self.wants_removed) {
-                    self.emit(&Frame { inserting: false, ..base.push(row) }, pool, out);
-                }
+                inserted.iter().for_each(|row| self.emit(&frame_on(Some(row), true, base), pool, out));
+                removed
+                    .iter()
+                    .filter(|_| self.wants_removed)
+                    .for_each(|row| self.emit(&frame_on(Some(row), false, base), pool, out));
             }
-            // By far the commonest step: one row, with one group.
-            ([row], []) | ([], [row]) if !self.wants_removed && self.aggregation.levels() == 1 => {
-                let (mut group, entering) = (GroupId::ONLY, removed.is_empty());
-                self.aggregation.apply(groups, row, entering, base, |touched| group = touched);
-                if entering || !self.per_row {
-                    self.aggregation.view(groups, group, base.push(row), |frame| self.emit(frame, pool, out));
-                }
-            }
-            // The next commonest: a full window's.
-            ([new], [old]) if !self.wants_removed && self.aggregation.levels() == 1 => {
-                let (mut gained, mut lost) = (GroupId::ONLY, GroupId::ONLY);
-                self.aggregation.apply(groups, new, true, base, |touched| gained = touched);
-                self.aggregation.apply(groups, old, false, base, |touched| lost = touched);
-                for (group, row) in
-                    [(gained, new), (lost, old)].into_iter().take(1 + usize::from(lost != gained && !self.per_row))
-                {
-                    self.aggregation.view(groups, group, base.push(row), |frame| self.emit(frame, pool, out));
+            ([], [row]) if self.is_quick => self.process_one(groups, row, false, base, pool, out),
+            ([new], [old]) if self.is_quick => {
+                let (gained, _) = self.aggregation.apply_simple(groups, new, &frame_on(Some(new), true, base));
+                let (lost, _) = self.aggregation.apply_simple(groups, old, &frame_on(Some(old), false, base));
+                self.aggregation.view(groups, gained, base.push(new), |frame| self.emit(frame, pool, out));
+                if lost != gained && !self.per_row {
+                    self.aggregation.view(groups, lost, base.push(old), |frame| self.emit(frame, pool, out));
                 }
             }
             _ => self.process_any(groups, inserted, removed, base, pool, out),

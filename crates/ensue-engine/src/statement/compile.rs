@@ -9,7 +9,7 @@ use super::{BodyCode, Route, StatementCode};
 use crate::StatementId;
 use crate::action::{ActionCode, Assignments};
 use crate::context::Controller;
-use crate::expr::{Compiled, Compiler};
+use crate::expr::{Compiled, Compiler, Unsupported};
 use crate::filter::FilterCode;
 use crate::sargs;
 use crate::select::SelectCode;
@@ -33,7 +33,9 @@ impl StatementCode {
                 source.priors.push(distance);
             }
         }
+        let is_direct = matches!((&body, &*sources), (BodyCode::Select(select), [source]) if select.is_direct() && source.is_plain_filter() && plan.subqueries.is_empty());
         Ok(Self {
+            is_direct,
             has_priors: sources.iter().any(|source| source.keeps_last || !source.priors.is_empty()),
             sources: sources.into(),
             subqueries: std::mem::take(&mut compiler.subqueries).into(),
@@ -86,6 +88,9 @@ fn body(
             for source in &select.sources {
                 let mut source = SourceCode::new(source, compiler)?;
                 source.keeps_last = select.keeps_last && select.projection.per_row;
+                if compiler.is_query && select.join.is_none() {
+                    source.search_for(select.condition.as_ref(), compiler)?;
+                }
                 sources.push(source);
             }
             BodyCode::Select(Box::new(SelectCode::new(select, &sources[compiler.first_port..], compiler)?))
@@ -96,7 +101,13 @@ fn body(
         }
         Body::Variable { name, initial, .. } => {
             let (initial, values) = (compiler.value(initial)?, PerPartition::new(compiler.context.is_some()));
-            let variable = Variable { values, statement: id, output: plan.output, watchers: Vec::new() };
+            let variable = Variable {
+                values,
+                context: compiler.context,
+                statement: id,
+                output: plan.output,
+                watchers: Vec::new(),
+            };
             BodyCode::Variable(compiler.world.variables.insert(name, variable), initial)
         }
         Body::Window(window) => {
@@ -112,15 +123,23 @@ fn body(
             let store = Store::table(table, id, compiler)?;
             BodyCode::Store(compiler.world.stores.insert(&table.name, store), None)
         }
-        Body::Index(index) if index.unique => {
-            let store = compiler.world.store_named(&index.store)?;
-            let code = compiler.with_store_indexes(store, |indexes, compiler| {
-                indexes.find_or_add(index.keys.clone(), Vec::new(), compiler)
-            })?;
+        Body::Index(index) => {
+            let (store, mut keys) = (compiler.world.store_named(&index.store)?, index.keys.clone());
+            match (compiler.world.stores[store].batches(), index.unique) {
+                (true, true) => {
+                    return Err(Unsupported("a named window that batches cannot have a unique index".into()));
+                }
+                (true, false) => return Ok(BodyCode::Nothing),
+                (false, _) => keys.sort_by_key(sargs::root_slot),
+            }
+            let code = compiler
+                .with_store_indexes(store, |indexes, compiler| indexes.find_or_add(keys, Vec::new(), compiler))?;
+            if !index.unique {
+                return Ok(BodyCode::Index(code.1));
+            }
             compiler.world.stores[store].unique.push((id, code));
             BodyCode::UniqueIndex(store)
         }
-        Body::Index(_) => BodyCode::Nothing,
         Body::Context(context) => {
             let (number, controller) = Controller::new(context, id, compiler)?;
             BodyCode::Context(number, Box::new(controller))

@@ -34,14 +34,14 @@ impl<'t> Running<'_, 't> {
                 let scope = Scope::new(self.turn.world, self.turn.partition);
                 let rows: Vec<_> =
                     initial.iter().flat_map(|rows| rows.rows(&scope.frame())).map(|row| row.duplicate()).collect();
-                rows.chunks(1).for_each(|row| self.turn.update_window(*store, row, &[]));
+                rows.iter().for_each(|row| self.turn.insert_into_store(*store, row));
             }
             BodyCode::UniqueIndex(store) => self.turn.check_unique(*store),
             _ => {}
         }
         self.selecting(|select| select.rated(|rated| rated.start(in_span)));
         for port in 0..self.code.sources.len() {
-            self.preload(port);
+            self.preload(port, in_span);
         }
         for (port, source) in self.code.sources.iter().enumerate().filter(|_| self.code.route.is_none()) {
             let mut matches = Vec::new();
@@ -55,7 +55,7 @@ impl<'t> Running<'_, 't> {
     }
 
     /// Takes in what a named window or a derived value holds already.
-    fn preload(&mut self, port: usize) {
+    fn preload(&mut self, port: usize, in_span: bool) {
         let (source, is_subquery) = (&self.code.sources[port], port < self.code.subqueries.len());
         let (scope, mut step) = (Scope::new(self.turn.world, self.turn.partition), Changes::default());
         let is_joined = self.code.sources.len() > self.code.subqueries.len() + 1;
@@ -66,7 +66,7 @@ impl<'t> Running<'_, 't> {
         }
         if let Some(origin) = source.store().filter(|origin| origin.consumes) {
             let mut rows = Vec::new();
-            origin.pass(&scope.world.stores[origin.store].rows(&scope), &scope, &mut rows);
+            origin.pass(&scope.world.stores[origin.store].announced(&scope), &scope, &mut rows);
             if source.is_transparent()
                 || (!rows.is_empty() && source.admit(&mut self.instance.sources[port], &rows, &[], &scope, &mut step))
             {
@@ -77,6 +77,10 @@ impl<'t> Running<'_, 't> {
         match port.checked_sub(self.code.subqueries.len()) {
             _ if !step.any() => {}
             None => self.deliver(port, &step.inserted, &step.removed),
+            // To a partition that has just opened, they are news.
+            Some(_) if in_span && !is_joined && matches!(self.code.body, BodyCode::Select(_)) => {
+                self.deliver(port, &step.inserted, &[])
+            }
             Some(source) => self.selecting(|select| select.preload(source, &step.inserted)),
         }
     }
@@ -93,6 +97,18 @@ impl<'t> Running<'_, 't> {
             BodyCode::Variable(variable, _) => _ = self.turn.world.variables[variable].values.take(self.turn.partition),
             BodyCode::Store(store, _) => self.turn.close_store(store),
             _ => {}
+        }
+    }
+
+    /// The whole turn of a [direct](StatementCode::is_direct) statement.
+    #[inline(always)]
+    pub fn hear_directly(&mut self, event: &Row) {
+        let Instance { sources, select } = self.instance;
+        match (&self.code.body, select) {
+            (BodyCode::Select(code), Some(state)) if self.code.sources[0].is_transparent() => {
+                code.step(state, slice::from_ref(event), &[], Inputs { code: self.code, sources }, self.turn);
+            }
+            _ => self.arrive(0, slice::from_ref(event), &[]),
         }
     }
 
@@ -211,7 +227,7 @@ impl<'t> Running<'_, 't> {
         self.pass_on(port, unchanged.then_some(inserted), step);
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass_on(&mut self, port: usize, inserted: Option<&[Row]>, step: Box<Changes>) {
         if inserted.is_some() || step.any() {
             self.deliver(port, inserted.unwrap_or(step.shared.as_deref().unwrap_or(&step.inserted)), &step.removed);
@@ -219,7 +235,18 @@ impl<'t> Running<'_, 't> {
         self.turn.services.pool.give_back(step);
     }
 
+    #[inline(never)]
     fn deliver(&mut self, port: usize, inserted: &[Row], removed: &[Row]) {
+        if let (true, BodyCode::Select(code), Instance { sources, select: Some(state) }) =
+            (self.code.is_direct, &self.code.body, &mut *self.instance)
+        {
+            return code.step(state, inserted, removed, Inputs { code: self.code, sources }, self.turn);
+        }
+        self.deliver_to_any(port, inserted, removed);
+    }
+
+    #[inline(never)]
+    fn deliver_to_any(&mut self, port: usize, inserted: &[Row], removed: &[Row]) {
         let Some(source) = port.checked_sub(self.code.subqueries.len()) else {
             let (subquery, scope) = (&self.code.subqueries[port], Scope::new(self.turn.world, self.turn.partition));
             return subquery.update(subquery.state(&mut self.instance.sources[port]), inserted, removed, &scope);
@@ -228,7 +255,7 @@ impl<'t> Running<'_, 't> {
             BodyCode::On(action) => {
                 inserted.iter().for_each(|trigger| action.act(trigger, self.instance.inputs(self.code), self.turn))
             }
-            BodyCode::Store(store, _) => self.turn.update_window(*store, inserted, &[]),
+            BodyCode::Store(store, _) => inserted.iter().for_each(|row| self.turn.insert_into_store(*store, row)),
             _ => self.selecting(
                 #[inline(always)]
                 |select| select.receive(source, inserted, removed),

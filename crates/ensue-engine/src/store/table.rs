@@ -41,7 +41,7 @@ impl TableCode {
         })
     }
 
-    fn key_of(&self, row: &Row) -> KeyBuffer {
+    pub fn key_of(&self, row: &Row) -> KeyBuffer {
         self.primary_key.iter().map(|&slot| row.values()[slot].clone()).collect()
     }
 
@@ -110,35 +110,27 @@ impl TableState {
     }
 }
 
-/// An edit that would give two rows the same primary or unique key is a fault, and changes nothing.
-pub(super) fn edit(store: &Store, part: &mut Part, edit: &Edit, scope: &Scope) {
+/// Does nothing to a named window. The edits have been [admitted](Store::admits).
+pub(super) fn edit(store: &Store, part: &mut Part, edits: &[Edit], scope: &Scope) {
     let (Kind::Table(code), Holder::Table(state)) = (&store.kind, &mut part.holder) else { return };
-    let old = edit.old.as_ref().and_then(|old| state.rows.find(&code.key_of(old)));
-    old.iter().for_each(|&id| _ = part.rows.remove(&state.rows[id].0, &store.indexes, scope));
-    let Some(new) = &edit.new else {
-        old.map(|id| state.rows.remove(id));
-        return;
+    // Every old row goes before any new one comes, since one may take the key that another gives up.
+    let take_out = |edit: &Edit| {
+        let id = state.rows.find(&code.key_of(edit.old.as_ref()?))?;
+        part.rows.remove(&state.rows[id].0, &store.indexes, scope);
+        let stays = edit.new.as_ref().is_some_and(|new| state.rows.has_at(id, &code.key_of(new)));
+        (!stays).then(|| state.rows.remove(id).1)
     };
-
-    let key = code.key_of(new);
-    let taken = state.rows.find(&key);
-    if taken.is_some() && taken != old {
-        scope
-            .world
-            .faults
-            .raise::<()>(format!("the table `{}` already has a row with this primary key", code.schema.name));
+    let moved: smallvec::SmallVec<[_; 1]> = edits.iter().map(take_out).collect();
+    for (edit, moved) in edits.iter().zip(moved) {
+        let Some(new) = &edit.new else { continue };
+        let start = || (new.clone(), moved.unwrap_or_else(|| AggregateCode::start_all(&code.aggregates)));
+        let (row, accumulators) = state.rows.entry(&code.key_of(new), start);
+        *row = new.duplicate();
+        for position in edit.resets.iter().filter_map(|&slot| code.position(slot)) {
+            accumulators[position] = code.aggregates[position].start();
+        }
+        store.index(&mut part.rows, row, scope);
     }
-    if (taken.is_some() && taken != old) || store.is_duplicate(&part.rows, new, scope) {
-        return old.iter().for_each(|&id| store.index(&mut part.rows, &state.rows[id].0, scope));
-    }
-    let moved = old.filter(|_| taken.is_none()).map(|id| state.rows.remove(id).1);
-    let (row, accumulators) =
-        state.rows.entry(&key, || (new.clone(), moved.unwrap_or_else(|| AggregateCode::start_all(&code.aggregates))));
-    *row = new.duplicate();
-    for position in edit.resets.iter().filter_map(|&slot| code.position(slot)) {
-        accumulators[position] = code.aggregates[position].start();
-    }
-    store.index(&mut part.rows, row, scope);
 }
 
 /// `into table`: a select's aggregates, kept in a table.

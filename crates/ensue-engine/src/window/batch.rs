@@ -78,6 +78,10 @@ macro_rules! in_batches {
             rows.extend(self.batches.gathering.rows().cloned());
         }
 
+        fn released(&self) -> Vec<Row> {
+            self.batches.released.to_vec()
+        }
+
         fn neighbour(&self, of: &Row, pick: Pick, _: &Scope) -> Value {
             self.batches.neighbour(of, pick)
         }

@@ -2,31 +2,37 @@
 //! matches are its inserted rows.
 //!
 //! The expression becomes an [`Automaton`]. Each partial match is a *thread*: the position it has reached and the events
-//! it has bound. An event moves every thread of its partition on, or ends it, and starts a new one. Conditions can read
+//! it has taken. An event moves every thread of its partition on, or ends it, and starts a new one. Conditions can read
 //! the bindings, so threads at one position cannot be merged, and the work for an event follows their number.
 
 mod automaton;
+mod thread;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use automaton::Automaton;
 use ensue_model::plan::{AfterMatch, ExprKind, RowPattern};
-use ensue_model::{Row, Time, Value};
+use ensue_model::{Row, Schema, Time};
 use smallvec::SmallVec;
+pub(crate) use thread::Attempt;
+use thread::Thread;
 
 use super::{Admission, Window, WindowCode};
 use crate::collections::{Key, Keyed, RowQueue};
 use crate::expr::{Compiled, Compiler, Condition, KeyBuffer, KeyCode, PeriodCode, Scope, ValueCode};
-use crate::pool::{Changes, SpareRows};
+use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer, persist};
+
+/// Overlapping alternatives under a repeat double the threads with each event.
+const MOST_THREADS: usize = 100_000;
 
 struct Rule {
     partition: KeyCode,
     automaton: Automaton,
     /// Each variable's condition, and whether it binds an array.
     variables: Box<[(Condition, bool)]>,
-    blank: Row,
+    bindings: Schema,
     measures: ValueCode,
     /// How many events back the conditions look.
     lookback: usize,
@@ -41,16 +47,15 @@ struct Recognizer {
     over: Option<Box<dyn Window>>,
     partitions: Keyed<Partition>,
     /// Matches that wait for their interval to end, each with its partition's key.
-    scheduled: BTreeMap<Time, Vec<(Key, Thread)>>,
+    scheduled: BTreeMap<Time, Vec<(Key, Match)>>,
     arrivals: u64,
     step: Changes,
-    spare: Box<Spares>,
 }
 
 #[derive(Default)]
 struct Partition {
     threads: Vec<Thread>,
-    /// The latest events, for `prev`.
+    /// The events of its threads, and those before them that `prev` can reach.
     recent: VecDeque<Row>,
     /// Under a window, the events that it holds, each with its number and time.
     held: RowQueue<(u64, Time)>,
@@ -59,8 +64,7 @@ struct Partition {
 }
 
 #[derive(Clone)]
-struct Thread {
-    position: u32,
+struct Match {
     /// The numbers of its first and last events.
     first: u64,
     last: u64,
@@ -69,22 +73,28 @@ struct Thread {
 }
 
 persist!(Partition { threads, recent, held, before });
-persist!(Thread { position, first, last, began, bindings });
+persist!(Match { first, last, began, bindings });
 
-/// An empty list of threads, and bindings to reuse.
-type Spares = (Vec<Thread>, SpareRows);
-
-type Threads = SmallVec<[Thread; 2]>;
+type Matches = SmallVec<[Match; 2]>;
 
 pub(crate) fn recognize(
     pattern: &RowPattern,
     over: Option<WindowCode>,
     compiler: &mut Compiler,
 ) -> Compiled<WindowCode> {
-    let variables = pattern
-        .variables
-        .iter()
-        .map(|variable| Ok((compiler.condition(variable.condition.as_ref())?, variable.repeats)));
+    let variables = pattern.variables.iter().map(|variable| {
+        let mut condition = variable.condition.clone();
+        condition.iter_mut().for_each(|condition| {
+            condition.rewrite(&mut |part, depth| {
+                if let ExprKind::Field { frame, slot } = part.kind
+                    && frame == depth + 1
+                {
+                    part.kind = ExprKind::Bound(slot);
+                }
+            })
+        });
+        Ok((compiler.condition(condition.as_ref())?, variable.repeats))
+    });
     let mut lookback = 0;
     for condition in pattern.variables.iter().flat_map(|variable| &variable.condition) {
         condition.walk(&mut |part, _| {
@@ -98,7 +108,7 @@ pub(crate) fn recognize(
         lookback,
         partition: compiler.keys(&pattern.partition)?,
         automaton: Automaton::new(&pattern.term)?,
-        blank: Row::nulls(pattern.bindings),
+        bindings: pattern.bindings,
         measures: compiler.value(&pattern.measures)?,
         all_matches: pattern.all_matches,
         after_match: pattern.after_match,
@@ -106,7 +116,7 @@ pub(crate) fn recognize(
         or_terminated: pattern.or_terminated,
     });
     Ok(WindowCode::of(Admission::Selective, move |frame| {
-        let (partitions, scheduled, step, spare) = Default::default();
+        let (partitions, scheduled, step) = Default::default();
         Recognizer {
             rule: rule.clone(),
             over: over.as_ref().map(|over| over.start(frame.scope)),
@@ -114,91 +124,81 @@ pub(crate) fn recognize(
             scheduled,
             arrivals: 0,
             step,
-            spare,
         }
     }))
 }
 
 impl Rule {
     /// Moves the partition's threads on by one event. Appends those that are now matches to `matches`, and gives the
-    /// first events of those that ended.
+    /// beginnings of those that ended.
     fn advance(
         &self,
         partition: &mut Partition,
         event: &Row,
         (number, time): (u64, Time),
         scope: &Scope,
-        (spare, pool): &mut Spares,
-        matches: &mut Threads,
-    ) -> SmallVec<[u64; 4]> {
-        if self.lookback > 0 {
-            if partition.recent.len() > self.lookback {
-                partition.recent.pop_front();
+        matches: &mut Matches,
+    ) -> SmallVec<[(u64, Time); 2]> {
+        let Partition { threads, recent, .. } = partition;
+        recent.push_back(event.clone());
+        threads.push(Thread::new(Automaton::START, number, time));
+        let (mut ended, mut forks) = (SmallVec::new(), Vec::new());
+        // Says whether the thread can go on afterwards.
+        let mut take = |thread: &mut Thread, position| {
+            thread.take(position, self.automaton.variable(position));
+            if self.automaton.is_final(position) {
+                matches.push(self.complete(&Attempt { thread, events: recent, pending: 0 }, number));
             }
-            partition.recent.push_back(event.clone());
-        }
-        let (scope, mut ended) = (Scope { preceding: Some(&partition.recent), ..*scope }, SmallVec::new());
-        let fresh = Thread {
-            position: Automaton::START,
-            first: number,
-            last: number,
-            began: time,
-            bindings: pool.copy(self.blank.schema(), self.blank.values()),
+            !self.automaton.after(position).is_empty()
         };
-        std::mem::swap(&mut partition.threads, spare);
-        for thread in spare.drain(..).chain([fresh]) {
-            let (mut accepted, mut thread) = (None, thread);
+        threads.retain_mut(|thread| {
+            let (attempt, mut chosen) = (Attempt { thread, events: recent, pending: 1 }, None);
+            let scope = Scope { attempt: Some(&attempt), ..Scope::new(scope.world, scope.partition) };
             for &position in self.automaton.after(thread.position) {
-                let condition = &self.variables[self.automaton.variable(position)].0;
-                // All but the last get a copy, so the thread's own bindings can usually grow in place.
-                if condition.holds(&scope.on(&thread.bindings).push(event))
-                    && let Some(earlier) = accepted.replace(position)
+                if self.variables[self.automaton.variable(position)].0.holds(&scope.on(event))
+                    && let Some(preferred) = chosen.replace(position)
                 {
-                    let copy = Thread {
-                        bindings: pool.copy(self.blank.schema(), thread.bindings.values()),
-                        last: number,
-                        ..thread
-                    };
-                    self.take(copy, earlier, event, &mut partition.threads, matches);
+                    let mut fork = thread.clone();
+                    forks.extend(take(&mut fork, preferred).then_some(fork));
                 }
             }
-            thread.last = number;
-            match accepted {
-                Some(position) => self.take(thread, position, event, &mut partition.threads, matches),
-                None => {
-                    ended.extend(self.or_terminated.then_some(thread.first));
-                    pool.recycle(thread.bindings);
-                }
+            if chosen.is_none() && self.or_terminated {
+                ended.push((thread.first, thread.began));
             }
+            chosen.is_some_and(|position| take(thread, position))
+        });
+        if !forks.is_empty() {
+            threads.splice(..0, forks);
+            threads.sort_by_key(|thread| thread.first);
+        }
+        if threads.len() > MOST_THREADS {
+            threads.clear();
+            scope
+                .world
+                .faults
+                .raise::<()>(format!("a partition had over {MOST_THREADS} partial matches, and they were dropped"));
+        }
+        // The oldest thread is the longest.
+        let needed = threads.first().map_or(0, |thread| thread.length as usize).max(self.lookback);
+        while recent.len() > needed {
+            recent.pop_front();
         }
         ended
     }
 
-    #[inline(always)]
-    fn take(&self, mut thread: Thread, position: u32, event: &Row, threads: &mut Vec<Thread>, matches: &mut Threads) {
-        thread.position = position;
-        self.bind(&mut thread.bindings, self.automaton.variable(position), event);
-        match (self.automaton.is_final(position), self.automaton.after(position).is_empty()) {
-            (true, true) => matches.push(thread),
-            (is_final, _) => {
-                matches.extend(is_final.then(|| thread.clone()));
-                threads.push(thread);
-            }
+    fn complete(&self, attempt: &Attempt, last: u64) -> Match {
+        let bound = self.variables.iter().enumerate().map(|(variable, (_, repeats))| attempt.bound(variable, *repeats));
+        Match {
+            first: attempt.thread.first,
+            last,
+            began: attempt.thread.began,
+            bindings: Row::new(self.bindings, bound),
         }
-    }
-
-    #[inline(always)]
-    fn bind(&self, bindings: &mut Row, variable: usize, event: &Row) {
-        bindings.edit(|slots| match &mut slots[variable] {
-            Value::List(events) => Arc::make_mut(events).push(event.clone().into()),
-            slot if self.variables[variable].1 => *slot = vec![event.clone().into()].into(),
-            slot => slot.set(event.clone().into()),
-        });
     }
 
     /// Unless all matches are wanted, keeps for each first event the match that best suits the quantifiers, if no earlier
     /// match skips it.
-    fn keep_best(&self, matches: &mut Threads) {
+    fn keep_best(&self, matches: &mut Matches) {
         if !self.all_matches && matches.len() > 1 {
             matches.sort_by_cached_key(|thread| (thread.first, self.automaton.dislike(&thread.bindings)));
             matches.dedup_by(|later, kept| later.first == kept.first || self.skips(kept, later.first));
@@ -206,7 +206,7 @@ impl Rule {
     }
 
     /// Whether the skip clause rules out a match that begins at the event of that number.
-    fn skips(&self, found: &Thread, first: u64) -> bool {
+    fn skips(&self, found: &Match, first: u64) -> bool {
         match self.after_match {
             AfterMatch::PastLastRow => first <= found.last,
             AfterMatch::ToNextRow => first <= found.first,
@@ -214,7 +214,7 @@ impl Rule {
         }
     }
 
-    fn report(&self, matches: &[Thread], scope: &Scope, rows: &mut Vec<Row>) {
+    fn report(&self, matches: &[Match], scope: &Scope, rows: &mut Vec<Row>) {
         for thread in matches {
             let faults = scope.world.faults.count();
             let row = self.measures.eval(&scope.on(&thread.bindings));
@@ -223,19 +223,17 @@ impl Rule {
     }
 
     /// The threads and the matches that the events of a partition give, taken from the start.
-    fn replay(&self, Partition { held, before, .. }: &Partition, scope: &Scope) -> (Partition, Threads) {
-        let (mut spares, mut matches) = Default::default();
+    fn replay(&self, Partition { held, before, .. }: &Partition, scope: &Scope) -> (Partition, Matches) {
+        let mut matches = Matches::new();
         let mut partition = Partition { recent: before.clone(), ..Partition::default() };
-        held.iter().for_each(|(event, arrival)| {
-            _ = self.advance(&mut partition, event, *arrival, scope, &mut spares, &mut matches)
-        });
+        held.iter().for_each(|(event, arrival)| _ = self.advance(&mut partition, event, *arrival, scope, &mut matches));
         (partition, matches)
     }
 }
 
 impl Recognizer {
     fn arrive(&mut self, event: &Row, is_held: bool, scope: &Scope, out: &mut Changes) {
-        let (rule, mut buffer, mut matches) = (&*self.rule, KeyBuffer::new(), Threads::new());
+        let (rule, mut buffer, mut matches) = (&*self.rule, KeyBuffer::new(), Matches::new());
         let key = rule.partition.eval(&scope.on(event), &mut buffer);
         let id = self.partitions.find_or_insert(key, Partition::default);
         let partition = &mut self.partitions[id];
@@ -244,14 +242,14 @@ impl Recognizer {
         if is_held {
             partition.held.push(event.clone(), arrival);
         }
-        let ended = rule.advance(partition, event, arrival, scope, &mut self.spare, &mut matches);
+        let ended = rule.advance(partition, event, arrival, scope, &mut matches);
         rule.keep_best(&mut matches);
         if let Some(interval) = &rule.interval {
-            let is_over = |thread: &Thread| {
+            let is_over = |thread: &Match| {
                 rule.or_terminated && !partition.threads.iter().any(|other| other.first == thread.first)
             };
             for thread in std::mem::take(&mut matches) {
-                let due = interval.after(thread.began, &scope.on(&thread.bindings));
+                let due = interval.after(thread.began, &scope.frame());
                 if due <= scope.world.now || is_over(&thread) {
                     matches.push(thread);
                 } else {
@@ -260,13 +258,19 @@ impl Recognizer {
             }
             if rule.or_terminated && (!ended.is_empty() || !matches.is_empty()) {
                 let finished: SmallVec<[_; 4]> =
-                    ended.into_iter().chain(matches.iter().map(|thread| thread.first)).collect();
-                self.scheduled.retain(|_, waiting| {
-                    let released =
-                        waiting.extract_if(.., |(_, thread)| finished.contains(&thread.first) && is_over(thread));
-                    matches.extend(released.map(|(_, thread)| thread));
-                    !waiting.is_empty()
-                });
+                    ended.into_iter().chain(matches.iter().map(|found| (found.first, found.began))).collect();
+                for (first, began) in finished {
+                    let due = interval.after(began, &scope.frame());
+                    let Some(waiting) = self.scheduled.get_mut(&due) else { continue };
+                    matches.extend(
+                        waiting
+                            .extract_if(.., |(_, found)| found.first == first && is_over(found))
+                            .map(|(_, found)| found),
+                    );
+                    if waiting.is_empty() {
+                        self.scheduled.remove(&due);
+                    }
+                }
                 rule.keep_best(&mut matches);
             }
         } else {
@@ -295,7 +299,7 @@ impl Recognizer {
 
     fn drop_if_idle(&mut self, id: u32) {
         let Partition { threads, recent, held, .. } = &self.partitions[id];
-        if threads.is_empty() && recent.is_empty() && held.is_empty() {
+        if threads.is_empty() && held.is_empty() && (recent.is_empty() || self.rule.lookback == 0) {
             self.partitions.remove(id);
         }
     }
@@ -343,12 +347,12 @@ impl Window for Recognizer {
             over.expire(scope, &mut self.step);
             return self.absorb(scope, out);
         }
-        let mut by_partition = Keyed::<Threads>::default();
+        let mut by_partition = Keyed::<Matches>::default();
         self.scheduled
             .pop_first()
             .into_iter()
             .flat_map(|(_, due)| due)
-            .for_each(|(key, thread)| by_partition.entry(&key, Threads::new).push(thread));
+            .for_each(|(key, thread)| by_partition.entry(&key, Matches::new).push(thread));
         for id in by_partition.ids() {
             self.rule.keep_best(&mut by_partition[id]);
             self.rule.report(&by_partition[id], scope, &mut out.inserted);
@@ -365,10 +369,10 @@ impl Window for Recognizer {
         for (_, partition) in self.partitions.iter() {
             let (_, mut matches) = rule.replay(partition, scope);
             matches.sort_by_key(|thread| thread.first);
-            let mut last: Option<Thread> = None;
+            let mut last: Option<Match> = None;
             for same_start in matches.chunk_by(|one, other| one.first == other.first) {
                 if last.as_ref().is_none_or(|found| !rule.skips(found, same_start[0].first)) {
-                    let mut best = Threads::from(same_start);
+                    let mut best = Matches::from(same_start);
                     rule.keep_best(&mut best);
                     last = best.iter().max_by_key(|thread| thread.last).cloned();
                     kept.extend(best);

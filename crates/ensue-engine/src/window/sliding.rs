@@ -26,6 +26,10 @@ macro_rules! in_arrival_order {
             rows.extend(self.rows.rows().cloned());
         }
 
+        fn each_row(&self, _: &Scope, visit: &mut dyn FnMut(&Row) -> bool) -> bool {
+            self.rows.rows().all(visit)
+        }
+
         fn neighbour(&self, _: &Row, pick: Pick, _: &Scope) -> Value {
             pick.among(self.rows.rows().rev(), self.rows.len(), 0)
         }

@@ -112,6 +112,8 @@ pub enum ExprKind {
     },
     /// In a row pattern's condition, the event so many before the present one in its partition.
     Preceding(usize),
+    /// In a row pattern's condition, what that variable has bound so far. The engine puts it for the bindings' slots.
+    Bound(usize),
     Subquery {
         index: usize,
         form: SubqueryForm,
@@ -260,7 +262,7 @@ macro_rules! operands {
                 let (mut here, mut pushed): (Vec<&$($mut)? Self>, Vec<&$($mut)? Self>) = (Vec::new(), Vec::new());
                 match &$($mut)? self.kind {
                     Constant(_) | Field { .. } | Row { .. } | Now | Inserting | Variable(_) | Context { .. } => {}
-                    GroupKey(_) | RolledUp(_) | Preceding(_) | Subquery { .. } | StoredRows(_) => {}
+                    GroupKey(_) | RolledUp(_) | Preceding(_) | Bound(_) | Subquery { .. } | StoredRows(_) => {}
                     Member(operand, _) | Widen(operand) | Not(operand) => here.push(operand),
                     Arithmetic(_, left, right) | Compare(_, left, right) | Is(left, right) => {
                         here.extend([left, right].map(|operand| &$($mut)? **operand));

@@ -32,7 +32,7 @@ pub struct TableAggregate {
     pub aggregate: Aggregate,
 }
 
-/// The engine makes the indexes that conditions need by itself, so only a unique index changes anything.
+/// Deployed statements get the indexes that they need anyway. A declared one serves queries, or keeps keys unique.
 #[derive(Clone, Debug)]
 pub struct Index {
     pub store: Name,
