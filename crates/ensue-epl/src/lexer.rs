@@ -75,7 +75,6 @@ fn through(lexer: &mut Lexer<Kind>, closer: &str) -> bool {
 
 /// Words that need back quotes to be names.
 const RESERVED: &[&str] = &[
-    "after",
     "all",
     "and",
     "any",
@@ -135,6 +134,7 @@ const RESERVED: &[&str] = &[
 
 /// Words that may be names, but that continue the statement where a name without `as` could stand.
 const CONTINUING: &[&str] = &[
+    "after",
     "context",
     "for",
     "full",

@@ -50,8 +50,7 @@ pub use cast::cast;
 pub use choice::{case, case_of, coalesce};
 pub use coerce::{arithmetic_type, common_type, widen, widen_value};
 pub use compare::{
-    Quantifier, Range, and, as_condition, between, compare, in_list, in_results, is, not, or, quantified,
-    quantified_results,
+    Quantifier, Range, and, as_condition, between, compare, in_list, is, not, or, quantified, quantified_results,
 };
 pub use crontab::{CronField, crontab};
 pub use date_format::cast_with_format;

@@ -112,7 +112,7 @@ impl Display for Expr {
             StreamWildcard(stream) => put!(f: stream, ".*"),
             Lambda(parameters, body) if f.alternate() => put!(f: '(', commas(parameters), ")=>", body),
             Lambda(..) => Ok(()),
-            Named(name, values) if values.len() == 1 => put!(f: name, ':', values[0]),
+            Named(name, values) if values.len() < 2 => put!(f: name, ':', commas(values)),
             Named(name, values) => put!(f: name, ":(", commas(values), ')'),
             Ordered { key, descending } => put!(f: key, if *descending { " desc" } else { "" }),
             Period(parts) => {
@@ -165,6 +165,9 @@ fn path(f: &mut Formatter<'_>, head: Option<&Expr>, steps: &[Step]) -> Result {
                     [value, distance @ Expr { kind: ExprKind::Literal(..), .. }] => put!(f: distance, ',', value, ')'),
                     _ => put!(f: commas(arguments), ')'),
                 }
+            }
+            Step::Call(call) if is_first && call.name.is_among("fmin fmax") && !f.alternate() => {
+                put!(f: call.name.text[1..].to_lowercase(), '(', commas(&call.arguments), ')')
             }
             Step::Call(call) if is_first && (call.name.is_among(AGGREGATES) || call.name.is_among(KEYWORDS)) => {
                 put!(f: call.name.text.to_lowercase(), if call.distinct { "(distinct " } else { "(" }, commas(&call.arguments), ')')

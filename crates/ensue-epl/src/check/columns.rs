@@ -72,7 +72,9 @@ impl Checker<'_> {
     fn column_name(&mut self, written: &ast::Expr, value: &Expr, earlier_subqueries: usize) -> String {
         let name = written.to_string();
         match written.as_path() {
-            None if name == "subselect_1" => format!("subselect_{}", earlier_subqueries + 1),
+            None if let Some(rest) = name.strip_prefix("subselect_1") => {
+                format!("subselect_{}{rest}", earlier_subqueries + 1)
+            }
             Some([Step::Property(first), ..]) if self.names_function(first) => {
                 name.replacen(&first.text, &format!("{first}()"), 1)
             }

@@ -55,6 +55,11 @@ impl Errors {
         self
     }
 
+    /// Unless there is help already.
+    pub fn or_help(self, help: &str) -> Self {
+        if self.0.last().is_some_and(|last| last.help.is_none()) { self.help(help) } else { self }
+    }
+
     /// For errors whose spans are of another text.
     pub fn moved_to(mut self, span: Span) -> Self {
         self.0.iter_mut().for_each(|error| error.span = span);

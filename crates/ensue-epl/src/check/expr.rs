@@ -210,12 +210,16 @@ impl Checker<'_> {
             });
         };
         let (value, results) = both(self.expr(value, scope), self.subquery(select, SubqueryForm::All, scope))?;
-        match how {
-            Some((comparison, quantifier)) => {
-                builtin::quantified_results(comparison, quantifier, value, results).at(span)
+        let (comparison, quantifier) = how.unwrap_or((Comparison::Equal, Quantifier::Any));
+        let scan = builtin::quantified_results(comparison, quantifier, value.clone(), results.clone()).at(span)?;
+        match (comparison, quantifier) {
+            (Comparison::Equal, Quantifier::Any) => self.look_up(value, &results).unwrap_or(Ok(scan)),
+            (Comparison::NotEqual, Quantifier::All) => {
+                self.look_up(value, &results).map_or(Ok(scan), |found| builtin::not(found?))
             }
-            None => builtin::in_results(value, results).at(span),
+            _ => Ok(scan),
         }
+        .at(span)
     }
 
     fn case(

@@ -68,7 +68,12 @@ impl Checker<'_> {
 
     /// A stream, named window or table.
     pub(super) fn stream_named(&mut self, name: &Name) -> Checked<(Arc<Declaration>, Schema)> {
-        let found = self.require(Namespace::Stream, "unknown-event-type", "event type, window or table", name)?;
+        let found = self.require(Namespace::Stream, "unknown-event-type", "event type, window or table", name);
+        let found = found.map_err(|errors| {
+            errors.or_help(
+                "declare it with `create schema`, or let `ensue run` or `ensue schema FILE` infer it from a file",
+            )
+        })?;
         if let Object::Table(table) = &found.object {
             self.require_same_context(&found, name)?;
             self.statement.tables.push(table.clone());

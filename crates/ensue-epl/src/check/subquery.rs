@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use ensue_model::function::{Body, Function};
 use ensue_model::plan::{Expr, ExprKind, Origin, Subquery, SubqueryForm};
-use ensue_model::{Type, Value};
+use ensue_model::{Type, Value, builtin};
 
 use super::Checker;
 use super::errors::{Checked, invalid};
@@ -63,6 +64,39 @@ impl Checker<'_> {
         Ok(Expr::new(ExprKind::Subquery { index, form }, ty))
     }
 
+    /// `value in (select key …)` as tests of existence, which the engine can index; `None` if it must list the results.
+    ///
+    /// One subquery asks for a row whose key is a lambda's parameter: the value, and failing that null, which makes the
+    /// answer unknown. Another asks for any row, since a null value is unknown unless there is none.
+    pub(super) fn look_up(&mut self, value: Expr, results: &Expr) -> Option<builtin::Checked> {
+        let ExprKind::Subquery { index, .. } = results.kind else { return None };
+        let subqueries = &mut self.statement.subqueries;
+        let Subquery { condition, projection, .. } = &mut subqueries[index];
+        if !projection.aggregates.is_empty() || projection.grouping.is_some() || projection.having.is_some() {
+            return None;
+        }
+        condition.iter_mut().chain([&mut projection.result]).for_each(make_room_for_lambda);
+        let parameter = Expr::new(ExprKind::Field { frame: 1, slot: 0 }, value.ty);
+        let has_key = builtin::is(projection.result.clone(), parameter);
+
+        Some(has_key.map(|has_key| {
+            subqueries.push(subqueries[index].clone());
+            subqueries[index].condition = Expr::all(subqueries[index].condition.take().into_iter().chain([has_key]));
+            let exists = |index| Expr::new(ExprKind::Subquery { index, form: SubqueryForm::Exists }, Type::Bool);
+            let body = Body::General(Arc::new(|value, tests| {
+                let holds = |test, key: &[Value]| tests.call(test, key) == Value::Bool(true);
+                if !value[0].is_null() && holds(0, value) {
+                    return Ok(true.into());
+                }
+                let is_unknown = holds(usize::from(value[0].is_null()), &[Value::Null]);
+                Ok((!is_unknown).then_some(false).into())
+            }));
+            let function = Function { name: "in".into(), result: Type::Bool, body };
+            let lambdas = vec![exists(index), exists(subqueries.len() - 1)];
+            Expr::new(ExprKind::Call { function, arguments: vec![value], lambdas }, Type::Bool)
+        }))
+    }
+
     /// What the subquery reads, if it may read it so.
     fn subquery_stream(&mut self, select: &ast::Select, source: &ast::Source) -> Checked<Arc<Declaration>> {
         let ast::Origin::Filter(filter) = &source.origin else {
@@ -88,6 +122,17 @@ impl Checker<'_> {
         };
         Err(invalid(select.span, mistake))
     }
+}
+
+/// Moves the frames beyond a subquery's row out by one.
+fn make_room_for_lambda(expr: &mut Expr) {
+    expr.rewrite(&mut |part, pushed| {
+        if let ExprKind::Field { frame, .. } | ExprKind::Row { frame } = &mut part.kind
+            && *frame > pushed
+        {
+            *frame += 1;
+        }
+    });
 }
 
 /// Where a list is wanted, a subquery gives all its results, or null if it has none.

@@ -126,7 +126,18 @@ fn a_spatial_filter_is_comparisons_that_can_be_indexed() {
 }
 
 #[test]
-fn an_unnamed_subquery_takes_the_name_of_its_column() {
-    let output = statement("select (select max(fare) as top from Open) from Refund").output.unwrap();
-    assert_eq!(output.fields[0].name, "top");
+fn columns_are_named_as_in_esper() {
+    let text = "select (select max(fare) as top from Open), (select * from Open).countOf(), fmax(amount, true), sum(amount, group_by: ()), rider as after from Refund";
+    let names: Vec<_> = statement(text).output.unwrap().definition().fields.iter().map(|field| &field.name).collect();
+    assert_eq!(names, ["top", "subselect_2.countOf()", "max(amount,true)", "sum(amount,group_by:)", "after"]);
+}
+
+#[test]
+fn membership_of_a_subquery_is_a_look_up_by_key_unless_it_aggregates() {
+    for (column, is_keyed) in [("fare", true), ("max(fare)", false)] {
+        let subqueries =
+            statement(&format!("select * from Refund where amount not in (select {column} from Open)")).subqueries;
+        let key_test = subqueries[0].condition.as_ref().filter(|test| matches!(test.kind, ExprKind::Is(..)));
+        assert_eq!(key_test.is_some(), is_keyed, "{column}");
+    }
 }

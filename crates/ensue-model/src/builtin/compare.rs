@@ -86,12 +86,7 @@ pub fn quantified(comparison: Comparison, quantifier: Quantifier, value: Expr, i
     Ok(search(Search::Operands, comparison, quantifier, value, items))
 }
 
-/// `value in (select …)`. `results` is the list of the subquery's values. For `not in`, apply [`not`].
-pub fn in_results(value: Expr, results: Expr) -> Checked {
-    quantified_results(Comparison::Equal, Quantifier::Any, value, results)
-}
-
-/// `value > any (select …)` and the like. `results` is the list of the subquery's values.
+/// `value > any (select …)` and the like; `in` is `= any`. `results` is the list of the subquery's values.
 pub fn quantified_results(comparison: Comparison, quantifier: Quantifier, value: Expr, results: Expr) -> Checked {
     let element = results.ty.element().ok_or_else(|| Refusal::new("the subquery must give a list").at(1))?;
     let ty = comparable_type(comparison, [value.ty, element])?;

@@ -62,7 +62,7 @@ fn any_and_all_treat_null_and_nothing_by_their_form() {
     assert_eq!(shown(quantified(Greater, All, 4.expr(), operands![nothing()])), "null");
     assert_eq!(shown(quantified_results(Greater, All, 4.expr(), nothing())), "true");
     assert_eq!(shown(quantified_results(Greater, All, 4.expr(), [Some(1), None].expr())), "null");
-    assert_eq!(shown(in_results(None.expr(), nothing())), "false");
+    assert_eq!(shown(quantified_results(Comparison::Equal, Quantifier::Any, None.expr(), nothing())), "false");
     assert_eq!(shown(in_list(4.expr(), operands![varying([Some(1), None])])), "null");
 }
 
