@@ -198,8 +198,8 @@ impl AggregateCode {
 
     #[inline(never)]
     fn apply_boxed(&self, accumulator: &mut Accumulator, frame: &Frame, entering: bool) {
-        let mut buffer = KeyBuffer::new();
-        accumulator.update(self.arguments.eval(frame, &mut buffer), entering, frame.scope.world);
+        let mut room = None;
+        accumulator.update(self.arguments.eval(frame, &mut room), entering, frame.scope.world);
     }
 
     #[inline(always)]

@@ -39,7 +39,7 @@ struct Watch {
     sources: Vec<SourceState>,
     /// By key, or else by serial.
     children: Keyed<u32>,
-    next_id: i64,
+    next_id: u32,
 }
 
 impl Controller {
@@ -68,7 +68,9 @@ impl Controller {
 /// The source on that port of a partition with `depth` levels above and including it.
 fn source_at(levels: &[LevelCode], depth: usize, port: u32) -> Option<&SourceCode> {
     match port {
-        END_PORT => levels.get(depth.checked_sub(1)?)?.end.as_ref().map(|end| &end.source),
+        END_PORT => {
+            levels.get(depth.checked_sub(1)?)?.end.as_ref().filter(|end| !end.is_timed()).map(|end| &end.source)
+        }
         _ => levels.get(depth)?.openers.get(port as usize - 1).map(|opener| &opener.source),
     }
 }

@@ -70,6 +70,8 @@ enum Root {
     Preceding(usize),
     /// In a row pattern, the event that a variable has bound.
     Bound(usize),
+    /// A context and one of its levels, whose slot holds an event.
+    Context(usize, usize),
 }
 
 /// Computes a row, in a spare one if it can.
@@ -83,6 +85,9 @@ pub(crate) enum RowCode {
 pub(crate) struct KeyCode(Box<[ValueCode]>);
 
 pub(crate) type KeyBuffer = SmallVec<[Value; 4]>;
+
+/// Room for a key that cannot be borrowed. It costs next to nothing unless it is used.
+pub(crate) type KeyRoom = Option<KeyBuffer>;
 
 /// Computes sort keys, each descending or not.
 pub(crate) struct SortCode(Box<[(ValueCode, bool)]>);
@@ -189,6 +194,9 @@ impl Path {
         let start = match self.root {
             Root::Frame(steps) => frame.outward(steps)?.slots.get(self.slot)?,
             Root::Preceding(distance) => frame.scope.attempt?.preceding(distance)?.values().get(self.slot)?,
+            Root::Context(context, level) => {
+                frame.scope.world.contexts[context].stored(frame.scope.partition, level, self.slot)?
+            }
             Root::Bound(variable) => frame.scope.attempt?.event_of(variable)?.values().get(self.slot)?,
         };
         self.members.iter().try_fold(start, |value, &member| value.as_row()?.values().get(member))
@@ -215,14 +223,14 @@ impl KeyCode {
         self.0.is_empty()
     }
 
-    /// A key of one property is borrowed from the row; any other is built in `buffer`.
+    /// A key of one property is borrowed from the row; any other is built in `room`.
     #[inline(always)]
-    pub fn eval<'a>(&self, frame: &Frame<'a>, buffer: &'a mut KeyBuffer) -> &'a [Value] {
+    pub fn eval<'a>(&self, frame: &Frame<'a>, room: &'a mut KeyRoom) -> &'a [Value] {
         match *self.0 {
             [] => &[],
             [ValueCode::Slot(slot)] if slot < frame.slots.len() => std::slice::from_ref(&frame.slots[slot]),
             [ValueCode::Path(ref path)] => std::slice::from_ref(path.follow(frame).unwrap_or(&NULL)),
-            _ => self.build(frame, buffer),
+            _ => self.build(frame, room.get_or_insert_default()),
         }
     }
 

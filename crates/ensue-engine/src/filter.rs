@@ -83,10 +83,10 @@ impl FilterCode {
     /// which a restore gives and everyone else leaves to the index.
     #[inline]
     pub fn listen(&self, outer: &Frame, target: Target, serial: Option<u64>, index: &mut FilterIndex) -> ListenerId {
-        let (frame, mut buffer) = (outer.push_slots(&[]), KeyBuffer::new());
+        let (frame, mut room) = (outer.push_slots(&[]), None);
         let region = self.region(&frame);
         let reachable = |key: &[Value]| self.needs_value.iter().all(|&part| !key[part].is_null());
-        let key = self.key.eval(&frame, &mut buffer);
+        let key = self.key.eval(&frame, &mut room);
         let listener =
             index.add(&self.shape, region.filter(|_| reachable(key)).map(|region| (key, region)), target, serial);
         if let (Some((part, values)), Some(region)) = (&self.alternatives, region) {

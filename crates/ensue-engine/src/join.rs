@@ -7,7 +7,7 @@
 
 mod route;
 
-use ensue_model::plan::{Expr, ExprKind, Join, Origin, Select};
+use ensue_model::plan::{Expr, ExprKind, Join, Origin, Select, Source};
 use ensue_model::{Row, Schema, Type, Value};
 use foldhash::HashSet;
 use route::Route;
@@ -24,6 +24,8 @@ pub(crate) struct JoinCode {
     sides: Box<[Side]>,
     pub is_unidirectional: bool,
     is_outer: bool,
+    /// Whether no event can reach two of its sources, so that none need wait for the others' turn.
+    pub has_separate_sources: bool,
 }
 
 struct Side {
@@ -44,6 +46,7 @@ pub(crate) struct JoinState {
 impl JoinCode {
     /// Also gives what is left of the `where` clause, to be checked on whole tuples.
     pub fn new(
+        select: &Select,
         join: &Join,
         condition: Option<&Expr>,
         sources: &[SourceCode],
@@ -71,6 +74,7 @@ impl JoinCode {
                 sides,
                 is_unidirectional: !join.drivers.is_empty(),
                 is_outer: planner.is_outer(),
+                has_separate_sources: are_separate(select),
             },
             planner.leftover(),
         ))
@@ -81,22 +85,37 @@ impl JoinCode {
     }
 
     /// Notes a step of one source, to be joined once every source has had the event.
-    /// Unless the tuples that removed rows leave are `wanted`, those rows can go at once.
     #[inline]
-    pub fn note(
+    pub fn note(&self, state: &mut JoinState, source: usize, inserted: &[Row], removed: &[Row]) {
+        let pending = &mut state.sides[source].1;
+        pending.inserted.extend_from_slice(inserted);
+        pending.removed.extend_from_slice(removed);
+        state.has_pending = true;
+    }
+
+    /// For separate sources, when the tuples that removed rows leave are not wanted: joins one source's step at once.
+    #[inline]
+    #[expect(clippy::too_many_arguments, reason = "a step, and where its tuples go")]
+    pub fn step_alone(
         &self,
         state: &mut JoinState,
         source: usize,
         inserted: &[Row],
         removed: &[Row],
-        wanted: bool,
         scope: &Scope,
+        pool: &mut Pool,
+        out: &mut Vec<Row>,
     ) {
-        let (rows, pending) = &mut state.sides[source];
-        let stays = |row: &&Row| wanted || !rows.remove(row, &self.sides[source].indexes, scope);
-        pending.removed.extend(removed.iter().filter(stays).cloned());
-        pending.inserted.extend_from_slice(inserted);
-        state.has_pending |= pending.any();
+        let side = &self.sides[source];
+        for row in inserted {
+            if side.drives {
+                self.join_one(state, source, row, true, scope, pool, out);
+            }
+            if !(self.is_unidirectional && side.drives) {
+                state.sides[source].0.insert(row.clone(), &side.indexes, scope);
+            }
+        }
+        removed.iter().for_each(|row| _ = state.sides[source].0.remove(row, &side.indexes, scope));
     }
 
     /// Joins what was noted. Unless `wants` them, the inserted or the
@@ -153,7 +172,7 @@ impl JoinCode {
     ) {
         let tuple = pool.row(self.tuple, |slots| {
             slots.iter_mut().for_each(|slot| slot.set(Value::Null));
-            slots[root] = row.clone().into();
+            slots[root].set(row.clone().into());
         });
         let (route, base) = (&self.sides[root].route, Frame { inserting, ..scope.frame() });
         let mut search = Search { code: self, state, route, base: &base, tuple, out };
@@ -196,6 +215,15 @@ impl JoinCode {
         }
         Ok(())
     }
+}
+
+fn are_separate(select: &Select) -> bool {
+    let stream = |source: &Source| if let Origin::Stream(filter) = &source.origin { Some(filter.stream) } else { None };
+    // An event of a type with two parents may still reach both; it is then joined as if they heard it in turn.
+    let streams: Option<HashSet<_>> = select.sources.iter().map(stream).collect();
+    streams.is_some_and(|streams| {
+        streams.len() == select.sources.len() && streams.iter().all(|stream| stream.parents.is_empty())
+    })
 }
 
 /// A tuple is found once from each of its rows that changed.

@@ -96,6 +96,14 @@ impl Pool {
         self.spares(schema.fields.len()).copy(schema, values)
     }
 
+    pub fn duplicate(&mut self, row: &Row) -> Row {
+        if row.values().len() == row.schema().fields.len() {
+            self.copy(row.schema(), row.values())
+        } else {
+            row.duplicate()
+        }
+    }
+
     #[inline(always)]
     pub fn recycle(&mut self, row: Row) {
         if row.is_unique() {

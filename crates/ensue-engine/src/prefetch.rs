@@ -25,6 +25,12 @@ pub(crate) fn item<T>(items: &[T], at: usize) {
         .for_each(|offset| line(start.wrapping_add(offset)));
 }
 
+/// What a walk through an array will come to, a little after this item.
+#[inline(always)]
+pub(crate) fn beyond<T>(item: &T) {
+    line(std::ptr::from_ref(item).cast::<u8>().wrapping_add(2 * CACHE_LINE));
+}
+
 /// Its count and its first few slots.
 #[inline(always)]
 pub(crate) fn row(row: &Row) {

@@ -178,8 +178,8 @@ impl RowSet {
 
 impl IndexCode {
     fn insert(&self, index: &mut Keyed<Bucket>, row: &Row, scope: &Scope) -> u32 {
-        let (frame, mut buffer, mut fresh) = (scope.on(row), KeyBuffer::new(), false);
-        let id = index.find_or_insert(self.keys.eval(&frame, &mut buffer), || {
+        let (frame, mut room, mut fresh) = (scope.on(row), None, false);
+        let id = index.find_or_insert(self.keys.eval(&frame, &mut room), || {
             fresh = true;
             if self.order.is_some() { Bucket::Sorted(Box::default()) } else { Bucket::One(row.clone()) }
         });
@@ -202,8 +202,8 @@ impl IndexCode {
 
     /// `guess` may be the row's bucket.
     fn remove(&self, index: &mut Keyed<Bucket>, row: &Row, guess: u32, scope: &Scope) {
-        let mut buffer = KeyBuffer::new();
-        let key = self.keys.eval(&scope.on(row), &mut buffer);
+        let mut room = None;
+        let key = self.keys.eval(&scope.on(row), &mut room);
         let Some(id) = Some(guess).filter(|&guess| index.has_at(guess, key)).or_else(|| index.find(key)) else {
             return;
         };
@@ -302,8 +302,8 @@ impl Lookup {
         visit: &mut V,
         ask_owner: impl FnOnce(Request, &mut V),
     ) {
-        let mut buffer = KeyBuffer::new();
-        let key = self.key.eval(frame, &mut buffer);
+        let mut room = None;
+        let key = self.key.eval(frame, &mut room);
         let number = match &self.access {
             _ if self.residual.is_never() => return,
             _ if self.needs_value.iter().any(|&part| key[part].is_null()) => return,

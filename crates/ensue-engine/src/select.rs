@@ -58,7 +58,7 @@ impl SelectCode {
         let (join, condition) = match &select.join {
             Some(join) => {
                 let condition = crate::join::with_table_filters(select, sources);
-                JoinCode::new(join, condition.as_ref(), sources, compiler)
+                JoinCode::new(select, join, condition.as_ref(), sources, compiler)
                     .map(|(join, leftover)| (Some(join), leftover))?
             }
             None => (None, select.condition.clone()),
@@ -94,7 +94,12 @@ impl SelectCode {
 
     #[inline]
     pub fn must_settle(&self) -> bool {
-        self.join.is_some() || self.projection.is_ordered()
+        (self.join.is_some() && !self.joins_at_once()) || self.projection.is_ordered()
+    }
+
+    #[inline]
+    fn joins_at_once(&self) -> bool {
+        self.join.as_ref().is_some_and(|join| join.has_separate_sources) && !self.minds_removals()
     }
 
     /// Whether a row's leaving can make a difference to the output.
@@ -173,16 +178,17 @@ impl Selecting<'_, '_> {
     #[inline(always)]
     pub fn receive(&mut self, source: usize, inserted: &[Row], removed: &[Row]) {
         match (&self.code.join, self.state.rare.as_deref_mut()) {
-            (Some(code), Some(RareState { join: Some(join), .. })) => {
-                code.note(
-                    join,
-                    source,
-                    inserted,
-                    removed,
-                    self.code.minds_removals(),
-                    &Scope::new(self.turn.world, self.turn.partition),
-                );
+            (Some(code), Some(RareState { join: Some(join), .. })) if self.code.joins_at_once() => {
+                let (scope, pool) =
+                    (self.inputs.scope(self.turn.world, self.turn.partition), &mut self.turn.services.pool);
+                let mut tuples = pool.changes();
+                code.step_alone(join, source, inserted, removed, &scope, pool, &mut tuples.inserted);
+                if !tuples.inserted.is_empty() {
+                    self.filter(&tuples.inserted, &[]);
+                }
+                self.turn.services.pool.give_back(tuples);
             }
+            (Some(code), Some(RareState { join: Some(join), .. })) => code.note(join, source, inserted, removed),
             _ if self.code.condition.is_absent() => self.process(inserted, removed),
             _ => self.filter(inserted, removed),
         }
@@ -194,7 +200,7 @@ impl Selecting<'_, '_> {
         let mut step = Changes::default();
         match (&self.code.join, self.state.rare.as_deref_mut()) {
             (Some(code), Some(RareState { join: Some(join), .. })) => {
-                code.note(join, source, rows, &[], false, &scope);
+                code.note(join, source, rows, &[]);
                 let counts = !self.code.projection.is_stateless() && !code.is_unidirectional;
                 code.step(join, [counts, false], &scope, &mut self.turn.services.pool, &mut step);
             }
@@ -321,7 +327,11 @@ impl Selecting<'_, '_> {
 impl SelectCode {
     /// Whether a source's step goes straight to the projection and out.
     pub fn is_direct(&self) -> bool {
-        !self.must_settle() && self.condition.is_absent() && self.rate.is_none() && self.into_table.is_none()
+        self.join.is_none()
+            && !self.must_settle()
+            && self.condition.is_absent()
+            && self.rate.is_none()
+            && self.into_table.is_none()
     }
 
     /// One step of a [direct](Self::is_direct) select.

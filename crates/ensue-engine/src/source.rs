@@ -349,16 +349,6 @@ impl SourceState {
         }
     }
 
-    /// Sets the timer of a source that has no window to use it.
-    pub fn wake_at(&mut self, due: Time, port: u32, turn: &mut Turn) {
-        let target = turn.target(port, WINDOW_NODE);
-        self.kept.iter_mut().for_each(|kept| turn.services.timers.keep(&mut kept.timer, Some(due), target));
-    }
-
-    pub fn wakes_at(&self, services: &Services) -> Option<Time> {
-        Some(services.timers.describe(self.kept.as_ref()?.timer?).0)
-    }
-
     pub fn reconsider(&mut self, now: Time) {
         self.kept.iter_mut().flat_map(|kept| &mut kept.window).for_each(|window| window.reconsider(now));
     }

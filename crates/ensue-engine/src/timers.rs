@@ -5,6 +5,8 @@
 //! cancelling and firing a timer in a lane is therefore O(1) plus a step in a heap as large as the number of lanes, and a
 //! cancelled timer frees its memory at once.
 
+use std::num::NonZeroU32;
+
 use ensue_model::Time;
 use foldhash::HashMap;
 
@@ -12,7 +14,19 @@ use crate::Target;
 use crate::collections::{NONE, Slab};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct TimerId(u32);
+pub(crate) struct TimerId(NonZeroU32);
+
+impl TimerId {
+    #[inline(always)]
+    fn new(number: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(number))
+    }
+
+    #[inline(always)]
+    fn number(self) -> u32 {
+        self.0.get() - 1
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Lane(u32);
@@ -70,7 +84,7 @@ impl Timers {
 
     /// When the timer is due, and its serial: all that a snapshot needs.
     pub fn describe(&self, id: TimerId) -> (Time, u64) {
-        let timer = &self.timers[id.0 as usize];
+        let timer = &self.timers[id.number() as usize];
         (timer.due, timer.serial)
     }
 
@@ -90,18 +104,18 @@ impl Timers {
         } else {
             self.timers[previous as usize].next = id;
         }
-        TimerId(id)
+        TimerId::new(id)
     }
 
     pub fn cancel(&mut self, id: TimerId) {
-        self.unlink(id.0);
-        self.timers.remove(id.0 as usize);
+        self.unlink(id.number());
+        self.timers.remove(id.number() as usize);
     }
 
     /// Makes `timer` one that is due at `due`, or none.
     #[inline]
     pub fn keep(&mut self, timer: &mut Option<TimerId>, due: Option<Time>, target: Target) {
-        if timer.map(|id| self.timers[id.0 as usize].due) != due {
+        if timer.map(|id| self.timers[id.number() as usize].due) != due {
             if let Some(id) = *timer {
                 self.cancel(id);
             }
@@ -114,15 +128,21 @@ impl Timers {
         while let Some(&(_, id)) = self.heap.first().filter(|&&(due, _)| due <= now) {
             self.unlink(id);
             let timer = &self.timers[id as usize];
-            due.push(Due { target: timer.target, serial: timer.serial, id: TimerId(id) });
+            due.push(Due { target: timer.target, serial: timer.serial, id: TimerId::new(id) });
         }
+    }
+
+    /// Whom the next timer to fall due will wake.
+    #[inline]
+    pub fn next_target(&self) -> Option<&Target> {
+        Some(&self.timers.get(self.heap.first()?.1 as usize)?.target)
     }
 
     /// Whether the timer still stands. If so it is now spent, and its owner must forget its id.
     pub fn claim(&mut self, due: &Due) -> bool {
-        let stands = self.timers.get(due.id.0 as usize).is_some_and(|timer| timer.serial == due.serial);
+        let stands = self.timers.get(due.id.number() as usize).is_some_and(|timer| timer.serial == due.serial);
         if stands {
-            self.timers.remove(due.id.0 as usize);
+            self.timers.remove(due.id.number() as usize);
         }
         stands
     }

@@ -174,6 +174,10 @@ impl<T> PerPartition<T> {
         self.parts.get_mut(position)?.as_mut()
     }
 
+    pub fn prefetch(&self, partition: u32) {
+        crate::prefetch::item(&self.parts, self.position(partition));
+    }
+
     pub fn take(&mut self, partition: u32) -> Option<T> {
         let position = self.position(partition);
         self.parts.get_mut(position)?.take()

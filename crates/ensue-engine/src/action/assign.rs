@@ -52,7 +52,7 @@ impl Assignments {
         turn: &mut Turn,
         eval: impl Fn(&Scope, Option<&Row>, &ValueCode) -> Value,
     ) -> Option<Row> {
-        let (mut copy, faults) = (row.map(Row::duplicate), turn.world.faults.count());
+        let (mut copy, faults) = (row.map(|row| turn.services.pool.duplicate(row)), turn.world.faults.count());
         for (slot, code) in &self.0 {
             let value = eval(&inputs.scope(turn.world, turn.partition), copy.as_ref(), code);
             match (*slot, &mut copy) {

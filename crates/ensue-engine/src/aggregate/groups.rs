@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Accumulator, Accumulators, AggregateCode};
 use crate::collections::Keyed;
-use crate::expr::{Code, Compiled, Compiler, Frame, GroupView, KeyBuffer, KeyCode};
+use crate::expr::{Code, Compiled, Compiler, Frame, GroupView, KeyCode, KeyRoom};
 use crate::snapshot::{Loaded, Reader, Writer};
 
 pub(crate) struct Aggregation {
@@ -126,12 +126,12 @@ impl Aggregation {
 
     /// The key of frame 0's row at that level, with nulls where it is rolled up.
     #[inline(always)]
-    pub fn key<'a>(&self, level: u32, frame: &Frame<'a>, buffer: &'a mut KeyBuffer) -> &'a [Value] {
+    pub fn key<'a>(&self, level: u32, frame: &Frame<'a>, room: &'a mut KeyRoom) -> &'a [Value] {
         let rolled_up = &self.levels[level as usize];
         if rolled_up.is_empty() {
-            return self.keys.eval(frame, buffer);
+            return self.keys.eval(frame, room);
         }
-        *buffer = self.keys.owned(frame);
+        let buffer = room.insert(self.keys.owned(frame));
         buffer.iter_mut().zip(rolled_up).filter(|(_, rolled_up)| **rolled_up).for_each(|(part, _)| *part = Value::Null);
         buffer
     }
@@ -165,7 +165,7 @@ impl Aggregation {
 
     #[inline(never)]
     fn locate_by_any_key(&self, tier: &mut Tier, row: &Row, frame: &Frame) -> u32 {
-        tier.locate(self.keys.eval(frame, &mut KeyBuffer::new()), &self.aggregates, row, frame.inserting)
+        tier.locate(self.keys.eval(frame, &mut None), &self.aggregates, row, frame.inserting)
     }
 
     /// Counts a row in or out of every group it belongs to, and tells `touched` its group at each level.
@@ -187,8 +187,8 @@ impl Aggregation {
             self.forget_unused(tiers, base);
         }
         for level in 0..self.levels() {
-            let mut buffer = KeyBuffer::new();
-            touched(tiers.apply(level, self.key(level, &frame, &mut buffer), &self.aggregates, row, &frame));
+            let mut room = None;
+            touched(tiers.apply(level, self.key(level, &frame, &mut room), &self.aggregates, row, &frame));
         }
         if !self.locals.is_empty() {
             self.apply_locals(tiers, row, &frame);
@@ -229,8 +229,8 @@ impl Aggregation {
     /// The group of frame 0's row at that level, if it has one now.
     pub fn find(&self, groups: &Groups, level: u32, frame: &Frame) -> GroupId {
         let Groups::Many(tiers) = groups else { return GroupId::ONLY };
-        let mut buffer = KeyBuffer::new();
-        let id = tiers.tiers[level as usize].groups.find(self.key(level, frame, &mut buffer));
+        let mut room = None;
+        let id = tiers.tiers[level as usize].groups.find(self.key(level, frame, &mut room));
         GroupId { level, id: id.unwrap_or(GroupId::ABSENT) }
     }
 
@@ -266,8 +266,8 @@ impl Aggregation {
 
     #[inline(never)]
     fn view_scattered<R>(&self, groups: &Groups, group: GroupId, frame: Frame, read: impl FnOnce(&Frame) -> R) -> R {
-        let mut buffer = KeyBuffer::new();
-        let key = self.key(group.level, &frame, &mut buffer);
+        let mut room = None;
+        let key = self.key(group.level, &frame, &mut room);
         let tier = |tier: usize| {
             if let Groups::Many(tiers) = groups { tiers.tiers.get(tier).map(|tier| &tier.groups) } else { None }
         };

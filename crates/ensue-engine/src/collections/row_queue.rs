@@ -52,7 +52,7 @@ impl<T> RowQueue<T> {
         if let Some(positions) = &mut self.positions {
             positions.by_identity.insert(row.identity(), positions.first + self.slots.len());
         }
-        self.slots.push_back(Some((row, beside)));
+        prefetch::beyond(self.slots.push_back_mut(Some((row, beside))));
     }
 
     #[inline]
@@ -80,7 +80,8 @@ impl<T> RowQueue<T> {
                 positions.first += 1;
             }
         }
-        if let Some(Some((soon, _))) = self.slots.get(AHEAD) {
+        if let Some(slot @ Some((soon, _))) = self.slots.get(AHEAD) {
+            prefetch::beyond(slot);
             prefetch::row(soon);
         }
         Some(oldest)

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use ensue_model::plan::context_slot;
-use ensue_model::{Representation, Row, Value};
+use ensue_model::{Representation, Row, Time, Value};
 
 use super::level::{Edge, Kind, LevelCode};
 use super::partitions::{Partition, ROOT};
 use super::{Controller, END_PORT, Watch, source_at};
 use crate::collections::Key;
-use crate::expr::{KeyBuffer, Scope};
+use crate::expr::Scope;
 use crate::filter::Candidate;
 use crate::pattern::Run;
 use crate::source::{OriginCode, SourceCode, SourceState, WINDOW_NODE};
@@ -80,8 +80,8 @@ impl Engine {
         let depth = self.world.contexts[controller.context].depth(partition);
         let opener = controller.levels.get(depth).and_then(|level| level.openers.get((port as usize).checked_sub(1)?));
         if let Some(opener) = opener.filter(|opener| matches!(opener.source.origin, OriginCode::Stream(_))) {
-            let (scope, mut buffer) = (Scope::new(&self.world, partition), KeyBuffer::new());
-            let key = opener.keys.eval(&scope.on(event), &mut buffer);
+            let (scope, mut room) = (Scope::new(&self.world, partition), None);
+            let key = opener.keys.eval(&scope.on(event), &mut room);
             if controller.watches.get(partition).is_some_and(|watch| watch.children.find(key).is_none()) {
                 self.control(statement, sink).opener_fired(partition, port, &[event.clone().into()]);
             }
@@ -97,12 +97,20 @@ impl Engine {
             let mut control = self.control(statement, sink);
             match node {
                 WINDOW_NODE => {
-                    control.with_source(partition, END_PORT, |_, state, _| state.timer_spent());
+                    control.partition(partition).timer = None;
                     control.ended(partition, &[]);
                 }
                 _ => control.step(partition, port, |run| run.wake(node)),
             }
             self.report_fault(statement, sink);
+            if let Some(&next) = self.services.timers.next_target().filter(|next| next.statement == statement) {
+                let partitions = &self.world.contexts[self.controller(statement).context];
+                partitions.open.prefetch(next.partition);
+                partitions
+                    .members
+                    .iter()
+                    .for_each(|member| self.statements[member.0 as usize].instances.prefetch(next.partition));
+            }
         }
     }
 }
@@ -165,14 +173,12 @@ impl Control<'_> {
     fn begin(&mut self, partition: u32) {
         self.watch(partition);
         let depth = self.partition(partition).depth as usize;
-        self.with_source(partition, END_PORT, |source, state, turn| {
-            let mut matches = Vec::new();
-            source.start(state, END_PORT, turn, &mut matches);
-            if !matches.is_empty() {
-                // It ends as it begins, but only after this turn, or a span that restarts would never yield.
-                state.wake_at(turn.world.now, END_PORT, turn);
-            }
-        });
+        let mut matches = Vec::new();
+        self.with_source(partition, END_PORT, |source, state, turn| source.start(state, END_PORT, turn, &mut matches));
+        if !matches.is_empty() {
+            // It ends as it begins, but only after this turn, or a span that restarts would never yield.
+            self.end_at(partition, self.engine.world.now);
+        }
         let levels = self.levels.clone();
         let Some(level) = levels.get(depth) else {
             for at in 0..self.engine.world.contexts[self.context].members.len() {
@@ -253,36 +259,46 @@ impl Control<'_> {
         let key = key.map_or_else(|| Key::new(&[Value::Null, (serial as i64).into()]), Key::new);
         let Some(watch) = self.watches().get_mut(parent) else { return };
         let id = watch.next_id;
-        watch.next_id += 1;
+        watch.next_id = id.wrapping_add(1);
         watch.children.find_or_insert(&key, || partition);
         self.engine.world.contexts[self.context].open.insert(Partition {
             serial,
             id,
             parent,
             depth,
+            timer: None,
             key,
             properties: None,
         });
 
         self.set_properties(partition, level, properties);
+        let scope = Scope::new(&self.engine.world, partition);
+        let (now, end) = (scope.world.now, level.end.as_ref().and_then(|end| end.next(&scope.frame())));
         if matches!(level.kind, Kind::Spans { .. }) {
-            let scope = Scope::new(&self.engine.world, partition);
-            let end = level.end.as_ref().and_then(|end| end.next(&scope.frame()));
             self.set_properties(
                 partition,
                 level,
-                &[(context_slot::START_TIME, scope.world.now.into()), (context_slot::END_TIME, end.into())],
+                &[(context_slot::START_TIME, now.into()), (context_slot::END_TIME, end.into())],
             );
         }
+        end.into_iter().for_each(|end| self.end_at(partition, end));
         self.begin(partition);
     }
 
+    pub fn end_target(&self, partition: u32) -> Target {
+        Target { statement: self.statement, partition, port: END_PORT, node: WINDOW_NODE }
+    }
+
+    fn end_at(&mut self, partition: u32, due: Time) {
+        let (depth, target) = (self.partition(partition).depth as usize, self.end_target(partition));
+        self.partition(partition).timer =
+            Some(self.engine.services.timers.set(due, self.levels[depth - 1].lane, target));
+    }
+
     fn set_properties(&mut self, partition: u32, level: &LevelCode, properties: &[(usize, Value)]) {
-        for (slot, value) in properties {
-            self.partition(partition)
-                .properties
-                .get_or_insert_with(|| Row::nulls(level.properties))
-                .set(*slot, value.clone());
+        if !properties.is_empty() {
+            let row = self.partition(partition).properties.get_or_insert_with(|| Row::nulls(level.properties));
+            row.edit(|slots| properties.iter().for_each(|(slot, value)| slots[*slot].set(value.clone())));
         }
     }
 
@@ -328,7 +344,9 @@ impl Control<'_> {
         (0..ports as u32)
             .for_each(|port| _ = self.with_source(partition, port, |source, state, turn| source.stop(state, turn)));
         self.watches().take(partition);
-        let Partition { parent, key, .. } = self.engine.world.contexts[self.context].open.remove(partition as usize);
+        let Partition { parent, key, timer, .. } =
+            self.engine.world.contexts[self.context].open.remove(partition as usize);
+        timer.into_iter().for_each(|timer| self.engine.services.timers.cancel(timer));
         if let Some(children) = self.watches().get_mut(parent).map(|watch| &mut watch.children) {
             children.find(&key).map(|entry| children.remove(entry));
         }

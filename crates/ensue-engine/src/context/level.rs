@@ -7,12 +7,15 @@ use crate::expr::{Code, Compiled, Compiler, Frame, KeyCode, PeriodCode};
 use crate::filter::FilterCode;
 use crate::pattern::PatternCode;
 use crate::source::SourceCode;
+use crate::timers::Lane;
 
 pub(super) struct LevelCode {
     pub properties: Schema,
     pub kind: Kind,
     pub openers: Vec<Edge>,
     pub end: Option<Edge>,
+    /// For an end that comes a fixed time after the start.
+    pub lane: Option<Lane>,
 }
 
 pub(super) enum Kind {
@@ -65,7 +68,15 @@ impl LevelCode {
         };
         (compiler.context_levels, compiler.ending_level) = (depth + 1, Some(depth));
         let end = end.map(|end| Edge::new(end, false, &[], compiler)).transpose()?;
-        Ok(Self { properties: level.properties, kind, openers, end })
+        let fixed =
+            end.as_ref().and_then(|end| if let Clock::After(period) = &end.clock { period.fixed() } else { None });
+        Ok(Self {
+            properties: level.properties,
+            kind,
+            openers,
+            end,
+            lane: fixed.map(|duration| compiler.timers.lane(duration)),
+        })
     }
 
     /// Whether the level is inside a span that crontabs bound: its end comes before its next start.
@@ -126,6 +137,11 @@ impl Edge {
             replays,
             clock,
         })
+    }
+
+    /// An end that the clock decides is a plain timer, and its source goes unused.
+    pub fn is_timed(&self) -> bool {
+        !matches!(self.clock, Clock::Unknown)
     }
 
     pub fn next(&self, frame: &Frame) -> Option<Time> {

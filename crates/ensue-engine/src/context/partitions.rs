@@ -7,6 +7,7 @@ use crate::StatementId;
 use crate::collections::{Key, NONE, Slab};
 use crate::expr::Compiler;
 use crate::sargs::Equality;
+use crate::timers::TimerId;
 
 /// The partition that stands for the context itself.
 pub(super) const ROOT: u32 = 0;
@@ -23,10 +24,12 @@ pub(crate) struct Partitions {
 pub(super) struct Partition {
     pub serial: u64,
     /// Its `context.id`: it counts the partitions opened inside its parent.
-    pub id: i64,
+    pub id: u32,
     pub parent: u32,
     /// 0 for the root.
     pub depth: u32,
+    /// Of an end that was known when it opened.
+    pub timer: Option<TimerId>,
     pub key: Key,
     /// All but the name, the id and the key. Most keyed partitions have none.
     pub properties: Option<Row>,
@@ -34,7 +37,7 @@ pub(super) struct Partition {
 
 impl Partition {
     pub fn root() -> Self {
-        Self { serial: 0, id: 0, parent: NONE, depth: 0, key: Key::Empty, properties: None }
+        Self { serial: 0, id: 0, parent: NONE, depth: 0, timer: None, key: Key::Empty, properties: None }
     }
 }
 
@@ -61,7 +64,7 @@ impl Partitions {
 
     /// Whether it has one level, which is keyed.
     pub fn is_only_keyed(&self) -> bool {
-        matches!(&*self.plan.levels, [level] if matches!(level.partitioning, Partitioning::Keyed { .. }))
+        self.plan.levels.len() == 1 && self.is_keyed(0)
     }
 
     pub fn has_spans(&self) -> bool {
@@ -73,22 +76,39 @@ impl Partitions {
         self.all().into_iter().filter(|&partition| self.depth(partition) == self.plan.levels.len()).collect()
     }
 
-    pub fn property(&self, partition: u32, level: usize, slot: usize) -> Value {
+    fn is_keyed(&self, level: usize) -> bool {
+        matches!(self.plan.levels[level].partitioning, Partitioning::Keyed { .. })
+    }
+
+    #[inline]
+    fn at_level(&self, partition: u32, level: usize) -> Option<&Partition> {
         let mut outwards =
             std::iter::successors(self.open.get(partition as usize), |inner| self.open.get(inner.parent as usize));
-        let Some(partition) = outwards.find(|partition| partition.depth as usize == level + 1) else {
-            return Value::Null;
-        };
-        let is_keyed = matches!(self.plan.levels[level].partitioning, Partitioning::Keyed { .. });
+        outwards.find(|partition| partition.depth as usize == level + 1)
+    }
+
+    /// Any property but the name and the id.
+    #[inline]
+    pub fn stored(&self, partition: u32, level: usize, slot: usize) -> Option<&Value> {
+        let partition = self.at_level(partition, level)?;
+        let key = slot
+            .checked_sub(context_slot::FIRST_KEY)
+            .and_then(|part| partition.key.get(part))
+            .filter(|_| self.is_keyed(level));
+        partition
+            .properties
+            .as_ref()
+            .and_then(|properties| properties.values().get(slot))
+            .filter(|tag| !tag.is_null())
+            .or(key)
+    }
+
+    pub fn property(&self, number: u32, level: usize, slot: usize) -> Value {
+        let Some(partition) = self.at_level(number, level) else { return Value::Null };
         match slot {
             context_slot::NAME => self.plan.levels[level].name.as_str().into(),
-            context_slot::ID => partition.id.into(),
-            context_slot::FIRST_KEY..
-                if let Some(part) = partition.key.get(slot - context_slot::FIRST_KEY).filter(|_| is_keyed) =>
-            {
-                part.clone()
-            }
-            _ => partition.properties.as_ref().and_then(|properties| properties.values().get(slot)).cloned().into(),
+            context_slot::ID => i64::from(partition.id).into(),
+            _ => self.stored(number, level, slot).cloned().into(),
         }
     }
 }

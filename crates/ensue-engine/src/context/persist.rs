@@ -14,16 +14,17 @@ impl Engine {
         let partitions = &self.world.contexts[controller.context];
         to.put(&partitions.opened_so_far);
         to.put_all(partitions.all(), |to, number| {
-            let Partition { serial, id, parent, depth, ref key, ref properties } = partitions.open[number as usize];
+            let Partition { serial, id, parent, depth, timer, ref key, ref properties } =
+                partitions.open[number as usize];
             to.put_plain(&(serial, id, partitions.serial(parent), depth));
             to.put(key);
             to.put(properties);
+            to.put(&timer.map(|timer| self.services.timers.describe(timer)));
             let Some(watch) = controller.watches.get(number) else { return };
             to.put(&watch.next_id);
             for (port, state) in (0..).zip(&watch.sources) {
                 if let Some(source) = source_at(&controller.levels, depth as usize, port) {
                     source.save_input(state, to, &self.services);
-                    to.put(&state.wakes_at(&self.services));
                 }
             }
         });
@@ -43,20 +44,21 @@ impl Engine {
             let ((serial, id, parent, depth), (key, properties)): ((u64, _, u64, _), (crate::collections::Key, _)) =
                 (from.get_plain()?, from.get()?);
             let parent = numbers.get(&parent).copied().unwrap_or(NONE);
-            let partition = Partition { serial, id, parent, depth, key: key.clone(), properties };
+            let partition = Partition { serial, id, parent, depth, timer: None, key: key.clone(), properties };
             let number = control.engine.world.contexts[context].open.insert(partition) as u32;
             numbers.insert(serial, number);
+            let target = control.end_target(number);
+            control.partition(number).timer =
+                from.get::<Option<_>>()?.map(|timer| control.engine.services.timers.set_again(timer, None, target));
             control.watches().get_mut(parent).map(|watch| watch.children.find_or_insert(&key, || number));
             let ports = control.watch(number);
             if let Some(watch) = control.watches().get_mut(number) {
                 watch.next_id = from.get()?;
             }
             (0..ports).try_for_each(|port| {
-                let loaded = control.with_source(number, port, |source, state, turn| {
-                    source.load_input(state, port, from, turn)?;
-                    from.get::<Option<_>>().map(|due| due.into_iter().for_each(|due| state.wake_at(due, port, turn)))
-                });
-                loaded.unwrap_or(Ok(()))
+                control
+                    .with_source(number, port, |source, state, turn| source.load_input(state, port, from, turn))
+                    .unwrap_or(Ok(()))
             })
         })?;
         Ok((context, numbers))

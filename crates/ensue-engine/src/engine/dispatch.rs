@@ -7,7 +7,7 @@ use ensue_model::{Fault, Row, Time};
 use super::Engine;
 use crate::agenda::Job;
 use crate::context::END_PORT;
-use crate::expr::{KeyBuffer, Scope};
+use crate::expr::Scope;
 use crate::filter::{Candidate, StreamId};
 use crate::pool::Changes;
 use crate::statement::BodyCode;
@@ -70,9 +70,12 @@ impl Engine {
     #[inline(always)]
     fn admit(&mut self, stream: StreamId, event: &Row, sink: &mut dyn Sink) {
         if event.is_unique() && self.rewriters.is_empty() {
-            match self.services.filters.sole_listener(stream) {
-                Some(&Target { statement, partition, .. }) if self.statements[statement.0 as usize].is_direct() => {
-                    self.notify_directly(statement, partition, event, sink);
+            match self.services.filters.sole_listener(stream, event, &Scope::new(&self.world, 0)) {
+                Some(None) => {}
+                Some(Some((&target, has_residual))) if self.statements[target.statement.0 as usize].is_direct() => {
+                    if !has_residual || self.passes_residual(target, event, sink) {
+                        self.notify_directly(target.statement, target.partition, event, sink);
+                    }
                 }
                 _ => self.dispatch(stream, event, None, sink),
             }
@@ -166,9 +169,14 @@ impl Engine {
         // The event that opens a partition does not also end it.
         let is_exempt =
             since.is_some_and(|since| listener.serial <= since || (target.port == END_PORT && statement.is_context()));
-        let accepts = !is_exempt && (!listener.has_residual || statement.accepts(target, event, &self.world));
+        !is_exempt && (!listener.has_residual || self.passes_residual(target, event, sink))
+    }
+
+    #[inline(never)]
+    fn passes_residual(&mut self, target: Target, event: &Row, sink: &mut dyn Sink) -> bool {
+        let passes = self.statements[target.statement.0 as usize].accepts(target, event, &self.world);
         self.report_fault(target.statement, sink);
-        accepts
+        passes
     }
 
     #[inline]
@@ -187,8 +195,8 @@ impl Engine {
             return false;
         }
         if let (Some(route), Some(context)) = (&statement.code.route, statement.context) {
-            let (scope, mut buffer) = (Scope::new(&self.world, 0), KeyBuffer::new());
-            let key = route.key.eval(&scope.on(&views[listeners[0].generation as usize]), &mut buffer);
+            let (scope, mut room) = (Scope::new(&self.world, 0), None);
+            let key = route.key.eval(&scope.on(&views[listeners[0].generation as usize]), &mut room);
             let Some(keyed) = self.partition_keyed(context, key) else { return false };
             partition = keyed;
         }

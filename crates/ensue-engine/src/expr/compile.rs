@@ -6,9 +6,7 @@ use ensue_model::function::{Body, Lambdas};
 use ensue_model::plan::{Expr, ExprKind, Period, SortKey};
 use ensue_model::{Row, Type, Value};
 
-use super::{
-    Code, Compiled, Condition, Frame, KeyBuffer, KeyCode, Path, PeriodCode, Root, RowCode, SortCode, ValueCode,
-};
+use super::{Code, Compiled, Condition, Frame, KeyCode, Path, PeriodCode, Root, RowCode, SortCode, ValueCode};
 use crate::Services;
 use crate::filter::FilterIndex;
 use crate::subquery::Subquery;
@@ -128,7 +126,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn value(&mut self, expr: &Expr) -> Compiled<ValueCode> {
-        if let Some(path) = Path::of(expr) {
+        if let Some(path) = Path::of(expr, self.context) {
             return Ok(path.slot_of_innermost().map_or(ValueCode::Path(path), ValueCode::Slot));
         }
         Ok(match &expr.kind {
@@ -160,8 +158,8 @@ impl<'a> Compiler<'a> {
                 let (name, body) = (function.name.clone(), body.clone());
                 let (arguments, lambdas) = (self.keys(arguments)?, self.values(lambdas)?);
                 ValueCode::new(move |frame| {
-                    let mut buffer = KeyBuffer::new();
-                    let result = body(arguments.eval(frame, &mut buffer), &BoundLambdas { lambdas: &lambdas, frame });
+                    let mut room = None;
+                    let result = body(arguments.eval(frame, &mut room), &BoundLambdas { lambdas: &lambdas, frame });
                     result.unwrap_or_else(|fault| frame.fail(format!("{name}: {fault}")).unwrap_or_default())
                 })
             }
@@ -212,8 +210,11 @@ impl<'a> Compiler<'a> {
 }
 
 impl Path {
-    pub fn of(expr: &Expr) -> Option<Self> {
+    pub fn of(expr: &Expr, context: Option<usize>) -> Option<Self> {
         match expr.kind {
+            ExprKind::Context { level, slot } if expr.ty.schema().is_some() => {
+                Some(Self { root: Root::Context(context?, level), slot, members: Default::default() })
+            }
             ExprKind::Field { frame, slot } => {
                 Some(Self { root: Root::Frame(frame), slot, members: Default::default() })
             }
@@ -225,7 +226,7 @@ impl Path {
                 ExprKind::Bound(variable) => {
                     Some(Self { root: Root::Bound(variable), slot, members: Default::default() })
                 }
-                _ => Self::of(row).map(|mut path| {
+                _ => Self::of(row, context).map(|mut path| {
                     path.members.push(slot);
                     path
                 }),

@@ -176,7 +176,7 @@ impl Compiler<'_> {
 
     /// Reads a scalar from an expression that has no code of its own for that type.
     fn unboxed<T: Scalar>(&mut self, expr: &Expr) -> Compiled<Code<T>> {
-        if let Some(path) = Path::of(expr) {
+        if let Some(path) = Path::of(expr, self.context) {
             let slot = path.slot_of_innermost();
             return Ok(slot.map_or_else(|| Code::new(move |frame| T::read(path.follow(frame)?)), Code::Slot));
         }

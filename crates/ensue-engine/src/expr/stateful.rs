@@ -3,7 +3,7 @@
 use ensue_model::Value;
 use ensue_model::plan::{Expr, ExprKind, Neighbour, Read};
 
-use super::{Closure, Compiled, Compiler, Frame, KeyBuffer, Unsupported, ValueCode};
+use super::{Closure, Compiled, Compiler, Frame, Unsupported, ValueCode};
 use crate::aggregate::{Accumulator, AggregateCode, Question};
 use crate::window::Pick;
 
@@ -65,15 +65,15 @@ impl Compiler<'_> {
             ExprKind::TableRow { table, keys } => {
                 let (table, keys) = (self.world.store_named(table)?, self.keys(keys)?);
                 ValueCode::new(move |frame| {
-                    let mut buffer = KeyBuffer::new();
-                    frame.scope.world.stores[table].table_row(keys.eval(frame, &mut buffer), frame.scope).into()
+                    let mut room = None;
+                    frame.scope.world.stores[table].table_row(keys.eval(frame, &mut room), frame.scope).into()
                 })
             }
             &ExprKind::TableAggregate { ref table, ref keys, slot, ref read } => {
                 let (table, keys, read) = (self.world.store_named(table)?, self.keys(keys)?, self.read(read)?);
                 ValueCode::new(move |frame| {
-                    let (store, mut buffer) = (&frame.scope.world.stores[table], KeyBuffer::new());
-                    let accumulator = store.accumulator(keys.eval(frame, &mut buffer), slot, frame.scope.partition);
+                    let (store, mut room) = (&frame.scope.world.stores[table], None);
+                    let accumulator = store.accumulator(keys.eval(frame, &mut room), slot, frame.scope.partition);
                     accumulator.map(|accumulator| read(accumulator, frame)).into()
                 })
             }

@@ -19,7 +19,7 @@ use hashbrown::HashTable;
 use super::space::{Point, Region, Space};
 use crate::Target;
 use crate::collections::{Key, KeyHasher, NONE, Slab};
-use crate::expr::{Code, KeyBuffer, KeyCode, Scope};
+use crate::expr::{Code, Frame, KeyCode, Scope};
 use crate::sargs;
 
 /// Misses in one walk of a chain that make it worth a [`Space`].
@@ -259,14 +259,16 @@ impl FilterIndex {
         self.entries.get(candidate.entry as usize).is_some_and(|entry| entry.serial.get() == candidate.serial)
     }
 
-    /// The stream's listener, if it has just one, which hears every event.
+    /// For a stream with just one listener, which tests no equality: that listener, if the event may concern it, and
+    /// whether it has a residual condition.
     #[inline(always)]
-    pub fn sole_listener(&self, stream: StreamId) -> Option<&Target> {
+    pub fn sole_listener(&self, stream: StreamId, event: &Row, scope: &Scope) -> Option<Option<(&Target, bool)>> {
         let stream = &self.streams[stream.0 as usize];
         let ([shape], []) = (&*stream.shapes, &*stream.ancestors) else { return None };
         let Shape { axes, unkeyed: Bucket::Chain(head), .. } = &self.shapes[*shape as usize] else { return None };
-        let entry = self.entries.get(*head as usize)?;
-        (axes.is_empty() && entry.next == NONE && !entry.has_residual).then_some(&entry.target)
+        let entry = self.entries.get(*head as usize).filter(|entry| entry.next == NONE)?;
+        let is_inside = axes.is_empty() || entry.region.contains(point_of(axes, &scope.on(event)));
+        Some(is_inside.then_some((&entry.target, entry.has_residual)))
     }
 
     /// Appends the stream's listeners that the event may concern, in no particular order.
@@ -280,15 +282,12 @@ impl FilterIndex {
             } else {
                 let found = match shape.key.slot(&frame) {
                     Some(key) => bucket_of(&mut shape.buckets, &shape.hasher, key),
-                    None => bucket_of(&mut shape.buckets, &shape.hasher, shape.key.eval(&frame, &mut KeyBuffer::new())),
+                    None => bucket_of(&mut shape.buckets, &shape.hasher, shape.key.eval(&frame, &mut None)),
                 };
                 let Some(bucket) = found else { continue };
                 bucket
             };
-            let mut point: Point = [0.0; Region::AXES];
-            for (coordinate, axis) in point.iter_mut().zip(&shape.axes) {
-                *coordinate = axis.eval(&frame).unwrap_or(f64::NAN);
-            }
+            let point = point_of(&shape.axes, &frame);
             let mut hit = |id: u32, entry: &Entry| {
                 found.push(Candidate {
                     target: entry.target,
@@ -325,6 +324,16 @@ impl Shape {
                 found.remove();
             }
         }
+    }
+}
+
+#[inline(always)]
+fn point_of(axes: &[Code<f64>], frame: &Frame) -> Point {
+    let coordinate = |axis: &Code<f64>| axis.eval(frame).unwrap_or(f64::NAN);
+    match axes {
+        [] => [0.0, 0.0],
+        [x] => [coordinate(x), 0.0],
+        [x, y, ..] => [coordinate(x), coordinate(y)],
     }
 }
 

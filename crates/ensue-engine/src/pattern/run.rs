@@ -45,6 +45,16 @@ impl<'a> Run<'a> {
     #[inline]
     pub fn hear_all(&mut self, listeners: &[Candidate], views: &[Row]) {
         listeners.iter().for_each(|listener| self.state.prefetch_around(listener.target.node));
+        match listeners {
+            [only] if self.services.filters.still_listens(only) => {
+                self.hear(only.target.node, &views[only.generation as usize])
+            }
+            _ => self.hear_in_order(listeners, views),
+        }
+    }
+
+    #[inline(never)]
+    fn hear_in_order(&mut self, listeners: &[Candidate], views: &[Row]) {
         let level = |run: &Self, listener: &Candidate| run.code.consume_level(run.state, listener.target.node);
         let highest = self.code.consumes.then(|| listeners.iter().filter_map(|listener| level(self, listener)).max());
         // As in Esper, filters with a condition hear an event before those with none.

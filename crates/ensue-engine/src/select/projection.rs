@@ -237,7 +237,7 @@ impl ProjectionCode {
 
     /// Tells a group from those of every level.
     pub fn group_key(&self, level: u32, row: Option<&Row>, base: &Frame) -> KeyBuffer {
-        let mut key = KeyBuffer::from(self.aggregation.key(level, &frame_on(row, true, base), &mut KeyBuffer::new()));
+        let mut key = KeyBuffer::from(self.aggregation.key(level, &frame_on(row, true, base), &mut None));
         key.extend((level > 0).then(|| i64::from(level).into()));
         key
     }

@@ -325,11 +325,28 @@ impl Step<'_> {
         self.held.any_step = true;
         match (mode, projection.aggregation.is_grouped(), projection.per_row) {
             (OutputMode::All | OutputMode::Last, true, true) => self.hold_grouped_rows(mode, inserted, removed),
-            (OutputMode::All, true, false) | (OutputMode::Last, _, false) => {
+            (OutputMode::All, true, false) => {
+                // A group's removed result is the first of its states that passes `having`.
+                for (row, entering) in
+                    inserted.iter().map(|row| (row, true)).chain(removed.iter().map(|row| (row, false)))
+                {
+                    for level in 0..projection.aggregation.levels() {
+                        let id = self.group(level, Some(row));
+                        self.held.groups[id].changed = true;
+                        if self.held.groups[id].removed.is_none() {
+                            self.held.groups[id].removed = self.result(level, Some(row), false);
+                        }
+                    }
+                    projection.aggregation.apply(self.groups, row, entering, self.base, |_| {});
+                }
+            }
+            (OutputMode::Last, _, false) => {
                 for (level, row) in projection.distinct_groups(inserted.iter().chain(removed), self.base) {
                     let id = self.group(level, row);
                     let group = &mut self.held.groups[id];
-                    if !std::mem::replace(&mut group.changed, true) || group.removed.is_none() {
+                    if !std::mem::replace(&mut group.changed, true)
+                        || (projection.is_one_row() && group.removed.is_none())
+                    {
                         self.held.groups[id].removed = self.result(level, row, false);
                     }
                 }

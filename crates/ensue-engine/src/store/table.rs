@@ -155,7 +155,7 @@ impl IntoTableCode {
         for ((row, entering), level) in rows.flat_map(|row| (0..grouping.levels()).map(move |level| (row, level))) {
             let scope = inputs.scope(turn.world, turn.partition);
             let frame = Frame { inserting: entering, ..scope.on(row) };
-            let key = KeyBuffer::from(grouping.key(level, &frame, &mut KeyBuffer::new()));
+            let key = KeyBuffer::from(grouping.key(level, &frame, &mut None));
             let arguments: smallvec::SmallVec<[_; 2]> =
                 self.aggregates.iter().map(|(code, _)| code.arguments(&frame)).collect();
             with_part(turn.world, self.store, turn.partition, |store, part, scope| {

@@ -8,7 +8,7 @@ use ensue_model::{Row, Time, Value};
 
 use super::{Pick, Window, WindowCode};
 use crate::collections::Keyed;
-use crate::expr::{KeyBuffer, KeyCode, Scope};
+use crate::expr::{KeyCode, Scope};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer};
 
@@ -44,8 +44,8 @@ struct Group {
 
 impl Grouped {
     fn find(&self, row: &Row, scope: &Scope) -> Option<u32> {
-        let mut buffer = KeyBuffer::new();
-        self.groups.find(self.code.keys.eval(&scope.on(row), &mut buffer))
+        let mut room = None;
+        self.groups.find(self.code.keys.eval(&scope.on(row), &mut room))
     }
 
     /// Changes a group's window, and follows its deadline.
@@ -83,11 +83,11 @@ impl Grouped {
 
 impl Window for Grouped {
     fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
-        let (now, mut buffer, mut fresh) = (scope.world.now, KeyBuffer::new(), false);
+        let (now, mut room, mut fresh) = (scope.world.now, None, false);
         if let Some(age) = self.code.reclaim_after {
             self.reclaim(age, now);
         }
-        let id = self.groups.find_or_insert(self.code.keys.eval(&scope.on(row), &mut buffer), || {
+        let id = self.groups.find_or_insert(self.code.keys.eval(&scope.on(row), &mut room), || {
             fresh = true;
             Group { window: self.code.each.start(scope), updated: now }
         });

@@ -20,7 +20,7 @@ use thread::Thread;
 
 use super::{Admission, Window, WindowCode};
 use crate::collections::{Key, Keyed, RowQueue};
-use crate::expr::{Compiled, Compiler, Condition, KeyBuffer, KeyCode, PeriodCode, Scope, ValueCode};
+use crate::expr::{Compiled, Compiler, Condition, KeyCode, PeriodCode, Scope, ValueCode};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer, persist};
 
@@ -131,6 +131,7 @@ pub(crate) fn recognize(
 impl Rule {
     /// Moves the partition's threads on by one event. Appends those that are now matches to `matches`, and gives the
     /// beginnings of those that ended.
+    #[inline(always)]
     fn advance(
         &self,
         partition: &mut Partition,
@@ -186,6 +187,7 @@ impl Rule {
         ended
     }
 
+    #[inline(never)]
     fn complete(&self, attempt: &Attempt, last: u64) -> Match {
         let bound = self.variables.iter().enumerate().map(|(variable, (_, repeats))| attempt.bound(variable, *repeats));
         Match {
@@ -233,16 +235,20 @@ impl Rule {
 
 impl Recognizer {
     fn arrive(&mut self, event: &Row, is_held: bool, scope: &Scope, out: &mut Changes) {
-        let (rule, mut buffer, mut matches) = (&*self.rule, KeyBuffer::new(), Matches::new());
-        let key = rule.partition.eval(&scope.on(event), &mut buffer);
+        let (rule, mut room, mut matches) = (&*self.rule, None, Matches::new());
+        let key = rule.partition.eval(&scope.on(event), &mut room);
         let id = self.partitions.find_or_insert(key, Partition::default);
         let partition = &mut self.partitions[id];
+        partition.recent.back().into_iter().for_each(crate::prefetch::row);
         self.arrivals += 1;
         let arrival = (self.arrivals, scope.world.now);
         if is_held {
             partition.held.push(event.clone(), arrival);
         }
         let ended = rule.advance(partition, event, arrival, scope, &mut matches);
+        if matches.is_empty() && ended.is_empty() {
+            return self.drop_if_idle(id);
+        }
         rule.keep_best(&mut matches);
         if let Some(interval) = &rule.interval {
             let is_over = |thread: &Match| {
@@ -297,6 +303,7 @@ impl Recognizer {
         self.drop_if_idle(id);
     }
 
+    #[inline(always)]
     fn drop_if_idle(&mut self, id: u32) {
         let Partition { threads, recent, held, .. } = &self.partitions[id];
         if threads.is_empty() && held.is_empty() && (recent.is_empty() || self.rule.lookback == 0) {
@@ -315,7 +322,10 @@ impl Recognizer {
 
 impl Window for Recognizer {
     fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
-        self.update(std::slice::from_ref(row), &[], scope, out);
+        match self.over {
+            Some(_) => self.update(std::slice::from_ref(row), &[], scope, out),
+            None => self.arrive(row, false, scope, out),
+        }
         false
     }
 
@@ -333,12 +343,11 @@ impl Window for Recognizer {
     }
 
     fn deadline(&self) -> Option<Time> {
-        self.over
-            .as_ref()
-            .and_then(|over| over.deadline())
-            .into_iter()
-            .chain(self.scheduled.keys().next().copied())
-            .min()
+        let scheduled = self.scheduled.first_key_value().map(|(&due, _)| due);
+        match self.over.as_ref().and_then(|over| over.deadline()) {
+            Some(due) => Some(scheduled.map_or(due, |scheduled| scheduled.min(due))),
+            None => scheduled,
+        }
     }
 
     fn expire(&mut self, scope: &Scope, out: &mut Changes) {

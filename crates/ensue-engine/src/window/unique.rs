@@ -6,7 +6,7 @@ use ensue_model::{Row, Value};
 
 use super::{Admission, Window, WindowCode};
 use crate::collections::Keyed;
-use crate::expr::{KeyBuffer, KeyCode, Scope};
+use crate::expr::{KeyCode, Scope};
 use crate::pool::Changes;
 use crate::snapshot::saved_fields;
 
@@ -22,19 +22,19 @@ impl RowsByKey {
     /// Holds the row if its key is free, and otherwise gives the row that has the key.
     #[inline]
     pub fn claim(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> Option<&mut Row> {
-        let mut buffer = KeyBuffer::new();
-        let held = self.rows.entry(keys.eval(&scope.on(row), &mut buffer), || row.clone());
+        let mut room = None;
+        let held = self.rows.entry(keys.eval(&scope.on(row), &mut room), || row.clone());
         (held.identity() != row.identity()).then_some(held)
     }
 
     fn holder(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> Option<&mut Row> {
-        let mut buffer = KeyBuffer::new();
-        self.rows.find(keys.eval(&scope.on(row), &mut buffer)).map(|id| &mut self.rows[id])
+        let mut room = None;
+        self.rows.find(keys.eval(&scope.on(row), &mut room)).map(|id| &mut self.rows[id])
     }
 
     pub fn remove(&mut self, row: &Row, keys: &KeyCode, scope: &Scope) -> bool {
-        let mut buffer = KeyBuffer::new();
-        let found = self.rows.find(keys.eval(&scope.on(row), &mut buffer));
+        let mut room = None;
+        let found = self.rows.find(keys.eval(&scope.on(row), &mut room));
         found.filter(|&id| self.rows[id].identity() == row.identity()).map(|id| self.rows.remove(id)).is_some()
     }
 }
