@@ -140,6 +140,11 @@ impl Crontab {
             crontab.allowed[place].sort_unstable();
             crontab.allowed[place].dedup();
         }
+        // A day chosen by a keyword comes once, unless its times are listed.
+        if !crontab.special.is_empty() || matches!(fields[WEEKDAY], CronField::Last) {
+            let is_any = |&place: &usize| matches!(fields.get(place), Some(CronField::Any));
+            [HOUR, MINUTE, SECOND].into_iter().filter(is_any).for_each(|place| crontab.allowed[place] = vec![0]);
+        }
         if fields.len() <= SECOND {
             crontab.allowed[SECOND] = vec![0];
         }

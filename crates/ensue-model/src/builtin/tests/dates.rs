@@ -152,3 +152,10 @@ fn microseconds_are_rounded_to_the_tick() {
         |micros: i32| TimePeriod::new(vec![(TimeUnit::Microsecond, micros.expr())]).unwrap().plan(&europe()).ticks;
     assert_eq!([400, 1700, 3000].map(|micros| shown(Ok(ticks(micros)))), ["0", "2", "3"]);
 }
+
+#[test]
+fn a_day_chosen_by_a_keyword_fires_once() {
+    use CronField::{Any, Last};
+    let fired = firings(vec![Any, Any, Last, Any, Any, Any], "2024-01-15T00:00");
+    assert_eq!(fired, ["2024-01-31 00:00 +01:00", "2024-02-29 00:00 +01:00"]);
+}
