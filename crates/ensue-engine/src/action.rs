@@ -76,7 +76,7 @@ impl ActionCode {
             Self::Split { branches, all } => {
                 let mut taken = false;
                 for branch in branches {
-                    taken |= (*all || !taken) && branch.take(trigger, inputs, turn);
+                    taken |= (*all || !taken) && branch.take(trigger, *all, inputs, turn);
                 }
                 if !taken {
                     turn.output(std::slice::from_ref(trigger), &[]);
@@ -105,13 +105,18 @@ impl BranchCode {
         })
     }
 
-    /// Whether the branch applied.
-    fn take(&self, trigger: &Row, inputs: Inputs, turn: &mut Turn) -> bool {
+    /// Whether the branch applied. Unless `all` are wanted, it stops at the first contained row that it applies to.
+    fn take(&self, trigger: &Row, all: bool, inputs: Inputs, turn: &mut Turn) -> bool {
         let scope = inputs.scope(turn.world, turn.partition);
         let (frame, pool) = (scope.on(trigger), &mut turn.services.pool);
         let mut make = |frame: &_| self.condition.holds(frame).then(|| self.row.eval(frame, pool));
         let made: SmallVec<[_; 1]> = match &self.contained {
-            Some(contained) => contained.rows(&frame).iter().filter_map(|row| make(&frame.push(row))).collect(),
+            Some(contained) => contained
+                .rows(&frame)
+                .iter()
+                .filter_map(|row| make(&frame.push(row)))
+                .take(if all { usize::MAX } else { 1 })
+                .collect(),
             None => make(&frame).into_iter().collect(),
         };
         made.iter().flatten().for_each(|row| self.insert.row(row, inputs, turn));

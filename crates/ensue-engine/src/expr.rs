@@ -60,7 +60,7 @@ pub(crate) enum ValueCode {
 pub(crate) struct Path {
     root: Root,
     slot: usize,
-    members: SmallVec<[usize; 2]>,
+    members: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +70,7 @@ enum Root {
     Preceding(usize),
     /// In a row pattern, the event that a variable has bound.
     Bound(usize),
-    /// A context and one of its levels, whose slot holds an event.
+    /// A context and one of its levels, whose slot is a key or a tag.
     Context(usize, usize),
 }
 
@@ -179,6 +179,25 @@ impl ValueCode {
         }
     }
 
+    /// Writes a number straight into its place: building it first and moving it would stall the processor.
+    #[inline(always)]
+    fn store(&self, frame: &Frame, slot: &mut Value) {
+        match self {
+            Self::Int(closure) => match closure(frame) {
+                Some(number) => slot.set(Value::Int(number)),
+                None => slot.set(Value::Null),
+            },
+            Self::Double(closure) => match closure(frame) {
+                Some(number) => slot.set(Value::Double(number)),
+                None => slot.set(Value::Null),
+            },
+            Self::Slot(at) => slot.set(frame.slots.get(*at).unwrap_or(&NULL).clone()),
+            Self::Path(path) => slot.set(path.follow(frame).unwrap_or(&NULL).clone()),
+            Self::Constant(constant) => slot.set(constant.clone()),
+            Self::Closure(closure) => slot.set(closure(frame)),
+        }
+    }
+
     /// The rows of the list that this computes; none for null.
     pub fn rows(&self, frame: &Frame) -> Vec<Row> {
         match &*self.borrow(frame) {
@@ -191,7 +210,7 @@ impl ValueCode {
 impl Path {
     #[inline(always)]
     fn follow<'a>(&self, frame: &Frame<'a>) -> Option<&'a Value> {
-        let start = match self.root {
+        let mut value = match self.root {
             Root::Frame(steps) => frame.outward(steps)?.slots.get(self.slot)?,
             Root::Preceding(distance) => frame.scope.attempt?.preceding(distance)?.values().get(self.slot)?,
             Root::Context(context, level) => {
@@ -199,7 +218,10 @@ impl Path {
             }
             Root::Bound(variable) => frame.scope.attempt?.event_of(variable)?.values().get(self.slot)?,
         };
-        self.members.iter().try_fold(start, |value, &member| value.as_row()?.values().get(member))
+        for &member in &self.members {
+            value = value.as_row()?.values().get(member)?;
+        }
+        Some(value)
     }
 }
 
@@ -210,7 +232,9 @@ impl RowCode {
         let faults = frame.scope.world.faults.count();
         let row = match self {
             Self::New(schema, fields) => pool.row(*schema, |slots| {
-                slots.iter_mut().zip(fields).for_each(|(slot, field)| slot.set(field.eval(frame)));
+                for (slot, field) in slots.iter_mut().zip(fields) {
+                    field.store(frame, slot);
+                }
             }),
             Self::Existing(code) => code.borrow(frame).as_row()?.clone(),
         };

@@ -81,23 +81,23 @@ impl Value {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Bool(flag) = self { Some(*flag) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_int(&self) -> Option<i64> {
         if let Self::Int(number) = self { Some(*number) } else { None }
     }
 
     /// Any number, as the nearest double.
-    #[inline]
+    #[inline(always)]
     pub fn as_double(&self) -> Option<f64> {
         match self {
             Self::Double(number) => Some(*number),
@@ -106,6 +106,7 @@ impl Value {
         }
     }
 
+    #[inline(never)]
     fn rare_number(&self) -> Option<f64> {
         match self {
             Self::Float(number) => Some(f64::from(*number)),
@@ -125,7 +126,7 @@ impl Value {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_row(&self) -> Option<&Row> {
         if let Self::Row(row) = self { Some(row) } else { None }
     }

@@ -120,7 +120,7 @@ impl Compiler<'_> {
             .world
             .stores
             .items()
-            .find(|store| store.schema == stream)
+            .find(|store| store.schema == stream && store.is_in_context())
             .and_then(|store| store.modelled_on)
             .unwrap_or(stream);
         let (mut keys, mut conditions) = (Vec::new(), Vec::new());

@@ -151,7 +151,11 @@ impl Engine {
             listeners.retain(|listener| self.accepts(listener, views, since, sink));
         }
         let order = |listener: &Candidate| self.turn_order(&listener.target, listener.serial);
-        if listeners.len() > 1 && !listeners.is_sorted_by_key(order) {
+        if let [one, other] = &mut listeners[..] {
+            if order(one) > order(other) {
+                std::mem::swap(one, other);
+            }
+        } else if listeners.len() > 2 {
             listeners.sort_unstable_by_key(order);
         }
         for of_instance in listeners.chunk_by(|one, other| is_same_instance(&one.target, &other.target)) {

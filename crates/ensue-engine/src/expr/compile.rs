@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ensue_model::function::{Body, Lambdas};
-use ensue_model::plan::{Expr, ExprKind, Period, SortKey};
+use ensue_model::plan::{Expr, ExprKind, Period, Read, SortKey, context_slot};
 use ensue_model::{Row, Type, Value};
 
 use super::{Code, Compiled, Condition, Frame, KeyCode, Path, PeriodCode, Root, RowCode, SortCode, ValueCode};
@@ -187,6 +187,9 @@ impl<'a> Compiler<'a> {
                 self.boxed_bool(expr)?
             }
             ExprKind::And(_) | ExprKind::Or(_) | ExprKind::Not(_) => self.boxed_bool(expr)?,
+            ExprKind::Aggregate { read: Read::Value, .. } if expr.ty.is_integer() || expr.ty == Type::Double => {
+                self.boxed_number(expr)?
+            }
             _ => self.stateful(expr)?,
         })
     }
@@ -212,7 +215,7 @@ impl<'a> Compiler<'a> {
 impl Path {
     pub fn of(expr: &Expr, context: Option<usize>) -> Option<Self> {
         match expr.kind {
-            ExprKind::Context { level, slot } if expr.ty.schema().is_some() => {
+            ExprKind::Context { level, slot } if slot >= context_slot::FIRST_KEY => {
                 Some(Self { root: Root::Context(context?, level), slot, members: Default::default() })
             }
             ExprKind::Field { frame, slot } => {

@@ -82,7 +82,11 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     pub fn outward(&self, steps: usize) -> Option<&Self> {
-        (0..steps).try_fold(self, |frame, _| frame.outer)
+        match steps {
+            0 => Some(self),
+            1 => self.outer,
+            _ => (0..steps).try_fold(self, |frame, _| frame.outer),
+        }
     }
 
     #[inline(always)]

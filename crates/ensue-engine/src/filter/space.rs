@@ -47,10 +47,14 @@ impl Region {
     pub const AXES: usize = 2;
     pub const EVERYWHERE: Self = Self { sides: [[f64::NEG_INFINITY, f64::INFINITY]; Self::AXES] };
 
+    /// With one branch rather than four, since which side a point misses on is anyone's guess. NaN counts as inside.
     #[inline(always)]
     pub fn contains(&self, [x, y]: Point) -> bool {
-        let [[left, right], [bottom, top]] = self.sides;
-        (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
+        let change_by_clamping = |coordinate: f64, [low, high]: [f64; 2]| {
+            let raised = if coordinate < low { low } else { coordinate };
+            (if raised > high { high } else { raised }).to_bits() ^ coordinate.to_bits()
+        };
+        change_by_clamping(x, self.sides[0]) | change_by_clamping(y, self.sides[1]) == 0
     }
 
     fn filing(&self) -> Filing {
@@ -122,6 +126,10 @@ impl Space {
 
     #[inline(never)]
     pub fn find(&self, point: Point, entries: &Entries, hit: &mut impl FnMut(u32, &Entry)) {
+        // No range holds a null or a NaN.
+        if point.iter().any(|coordinate| coordinate.is_nan()) {
+            return;
+        }
         for &(grid, _) in &self.grids {
             let [columns, rows] = [0, 1].map(|axis| {
                 let width = f64::from_bits(grid[axis]);

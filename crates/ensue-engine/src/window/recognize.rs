@@ -11,7 +11,7 @@ mod thread;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use automaton::Automaton;
+use automaton::{Automaton, Move};
 use ensue_model::plan::{AfterMatch, ExprKind, RowPattern};
 use ensue_model::{Row, Schema, Time};
 use smallvec::SmallVec;
@@ -144,30 +144,31 @@ impl Rule {
         recent.push_back(event.clone());
         threads.push(Thread::new(Automaton::START, number, time));
         let (mut ended, mut forks) = (SmallVec::new(), Vec::new());
-        // Says whether the thread can go on afterwards.
-        let mut take = |thread: &mut Thread, position| {
-            thread.take(position, self.automaton.variable(position));
-            if self.automaton.is_final(position) {
-                matches.push(self.complete(&Attempt { thread, events: recent, pending: 0 }, number));
-            }
-            !self.automaton.after(position).is_empty()
-        };
-        threads.retain_mut(|thread| {
-            let (attempt, mut chosen) = (Attempt { thread, events: recent, pending: 1 }, None);
+        let (events, mut kept) = (&*recent, 0);
+        for at in 0..threads.len() {
+            let thread = &mut threads[at];
+            let (attempt, mut chosen) = (Attempt { thread, events, pending: 1 }, None);
             let scope = Scope { attempt: Some(&attempt), ..Scope::new(scope.world, scope.partition) };
-            for &position in self.automaton.after(thread.position) {
-                if self.variables[self.automaton.variable(position)].0.holds(&scope.on(event))
-                    && let Some(preferred) = chosen.replace(position)
+            let frame = scope.on(event);
+            for step in self.automaton.moves(thread.position) {
+                if self.variables[step.variable as usize].0.holds(&frame)
+                    && let Some(preferred) = chosen.replace(step)
                 {
-                    let mut fork = thread.clone();
-                    forks.extend(take(&mut fork, preferred).then_some(fork));
+                    self.fork(thread, preferred, events, number, matches, &mut forks);
                 }
             }
-            if chosen.is_none() && self.or_terminated {
-                ended.push((thread.first, thread.began));
+            match chosen {
+                Some(step) if self.take(thread, step, events, number, matches) => {
+                    if kept < at {
+                        threads.swap(kept, at);
+                    }
+                    kept += 1;
+                }
+                None if self.or_terminated => ended.push((thread.first, thread.began)),
+                _ => {}
             }
-            chosen.is_some_and(|position| take(thread, position))
-        });
+        }
+        threads.truncate(kept);
         if !forks.is_empty() {
             threads.splice(..0, forks);
             threads.sort_by_key(|thread| thread.first);
@@ -185,6 +186,37 @@ impl Rule {
             recent.pop_front();
         }
         ended
+    }
+
+    /// Says whether the thread can go on afterwards.
+    #[inline(always)]
+    fn take(
+        &self,
+        thread: &mut Thread,
+        step: &Move,
+        events: &VecDeque<Row>,
+        number: u64,
+        matches: &mut Matches,
+    ) -> bool {
+        thread.take(step.to, step.variable);
+        if step.is_final {
+            matches.push(self.complete(&Attempt { thread, events, pending: 0 }, number));
+        }
+        step.goes_on
+    }
+
+    #[inline(never)]
+    fn fork(
+        &self,
+        thread: &Thread,
+        step: &Move,
+        events: &VecDeque<Row>,
+        number: u64,
+        matches: &mut Matches,
+        forks: &mut Vec<Thread>,
+    ) {
+        let mut fork = thread.clone();
+        forks.extend(self.take(&mut fork, step, events, number, matches).then_some(fork));
     }
 
     #[inline(never)]
@@ -239,7 +271,8 @@ impl Recognizer {
         let key = rule.partition.eval(&scope.on(event), &mut room);
         let id = self.partitions.find_or_insert(key, Partition::default);
         let partition = &mut self.partitions[id];
-        partition.recent.back().into_iter().for_each(crate::prefetch::row);
+        crate::prefetch::item(&partition.threads, 0);
+        partition.recent.iter().rev().take(2).for_each(crate::prefetch::row);
         self.arrivals += 1;
         let arrival = (self.arrivals, scope.world.now);
         if is_held {

@@ -10,9 +10,20 @@ use crate::expr::{Compiled, Unsupported};
 const MOST_INSTRUCTIONS: usize = 20_000;
 
 pub(super) struct Automaton {
-    positions: Vec<Position>,
+    /// From each position, the preferred first.
+    moves: Vec<Box<[Move]>>,
     /// The variables under a quantifier, left to right, and whether it is greedy.
     quantified: Vec<(usize, bool)>,
+}
+
+/// Taking one event for a variable.
+#[derive(Clone, Copy)]
+pub(super) struct Move {
+    pub to: u32,
+    pub variable: u32,
+    /// Whether that makes a match, and whether more may follow.
+    pub is_final: bool,
+    pub goes_on: bool,
 }
 
 #[derive(Default)]
@@ -49,22 +60,19 @@ impl Automaton {
         positions[Self::START as usize] = reachable(entry, &program);
         let mut quantified = Vec::new();
         find_quantified(term, None, &mut quantified);
-        Ok(Self { positions, quantified })
+        let arrival = |&to: &u32| {
+            let Position { variable, ref after, is_final } = positions[to as usize];
+            Move { to, variable: variable as u32, is_final, goes_on: !after.is_empty() }
+        };
+        Ok(Self {
+            moves: positions.iter().map(|position| position.after.iter().map(arrival).collect()).collect(),
+            quantified,
+        })
     }
 
-    #[inline]
-    pub fn variable(&self, position: u32) -> usize {
-        self.positions[position as usize].variable
-    }
-
-    #[inline]
-    pub fn after(&self, position: u32) -> &[u32] {
-        &self.positions[position as usize].after
-    }
-
-    #[inline]
-    pub fn is_final(&self, position: u32) -> bool {
-        self.positions[position as usize].is_final
+    #[inline(always)]
+    pub fn moves(&self, position: u32) -> &[Move] {
+        &self.moves[position as usize]
     }
 
     /// Of two matches with the same start, the one for which this is less suits the quantifiers better.

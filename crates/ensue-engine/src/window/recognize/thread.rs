@@ -36,11 +36,11 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub fn take(&mut self, position: u32, variable: usize) {
+    pub fn take(&mut self, position: u32, variable: u32) {
         (self.position, self.length) = (position, self.length + 1);
         match self.runs.last_mut() {
-            Some((last, count)) if *last == variable as u32 => *count += 1,
-            _ => self.runs.push((variable as u32, 1)),
+            Some((last, count)) if *last == variable => *count += 1,
+            _ => self.runs.push((variable, 1)),
         }
     }
 }
@@ -51,10 +51,16 @@ impl<'a> Attempt<'a> {
         self.events.get(self.events.len().checked_sub(distance.checked_add(1)?)?)
     }
 
+    /// Where the thread's first event is.
+    #[inline(always)]
+    fn start(&self) -> usize {
+        self.events.len() - self.pending - self.thread.length as usize
+    }
+
     /// Where the variable's runs lie among the events.
     #[inline(always)]
     fn runs_of(&self, variable: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let mut end = self.events.len() - self.pending - self.thread.length as usize;
+        let mut end = self.start();
         self.thread.runs.iter().filter_map(move |&(taker, count)| {
             end += count as usize;
             (taker as usize == variable).then_some(end - count as usize..end)
@@ -63,7 +69,14 @@ impl<'a> Attempt<'a> {
 
     #[inline(always)]
     pub fn event_of(&self, variable: usize) -> Option<&'a Row> {
-        self.events.get(self.runs_of(variable).next()?.start)
+        let mut at = self.start();
+        for &(taker, count) in &self.thread.runs {
+            if taker as usize == variable {
+                return self.events.get(at);
+            }
+            at += count as usize;
+        }
+        None
     }
 
     /// The variable's event, or if it `repeats` the list of them; null if it has none.
