@@ -149,6 +149,7 @@ impl Engine {
             drops: plan.drops,
             context,
             uses_clock,
+            is_query,
             stopped: false,
             code,
             instances,
@@ -186,7 +187,8 @@ impl Engine {
 
     pub(crate) fn start_instance(&mut self, id: StatementId, partition: u32, sink: &mut dyn Sink) {
         let statement = &mut self.statements[id.0 as usize];
-        let in_span = statement.context.is_some_and(|context| self.world.contexts[context].has_spans());
+        let in_span =
+            !statement.is_query && statement.context.is_some_and(|context| self.world.contexts[context].has_spans());
         let mut turn = Turn { world: &mut self.world, services: &mut self.services, sink, statement: id, partition };
         statement.add_instance(&mut turn).start(in_span);
     }

@@ -26,6 +26,8 @@ pub(crate) struct SourceCode {
     /// The distances that `prior` is used with.
     pub priors: Vec<usize>,
     pub keeps_last: bool,
+    /// Whether an event can change when its window is next due.
+    pub is_timed: bool,
 }
 
 pub(crate) enum OriginCode {
@@ -93,6 +95,7 @@ impl SourceCode {
                 })
             }
         };
+        let used_clock = std::mem::take(&mut compiler.uses_clock);
         let mut window = source.window.as_ref().map(|window| WindowCode::new(window, compiler)).transpose()?;
         if let Some(pattern) = &source.recognize {
             // A named window's events leave, as a data window's do.
@@ -101,7 +104,9 @@ impl SourceCode {
             }
             window = Some(window::recognize(pattern, window, compiler)?);
         }
-        Ok(Self { origin, window, priors: Vec::new(), keeps_last: false })
+        let is_timed = compiler.uses_clock;
+        compiler.uses_clock |= used_clock;
+        Ok(Self { window, is_timed, ..Self::of(origin) })
     }
 
     /// Has a query's source read its store where it is, through an index if one serves the query's condition.
@@ -115,12 +120,8 @@ impl SourceCode {
         Ok(())
     }
 
-    pub fn of_filter(filter: FilterCode) -> Self {
-        Self { origin: OriginCode::Stream(filter), window: None, priors: Vec::new(), keeps_last: false }
-    }
-
-    pub fn of_pattern(pattern: PatternCode) -> Self {
-        Self { origin: OriginCode::Pattern(pattern), window: None, priors: Vec::new(), keeps_last: false }
+    pub fn of(origin: OriginCode) -> Self {
+        Self { origin, window: None, priors: Vec::new(), keeps_last: false, is_timed: false }
     }
 
     pub fn store(&self) -> Option<&StoreOrigin> {

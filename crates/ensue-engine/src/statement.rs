@@ -31,6 +31,7 @@ pub(crate) struct Statement {
     pub drops: bool,
     pub context: Option<usize>,
     pub uses_clock: bool,
+    pub is_query: bool,
     /// It fed itself without end, and runs no more.
     pub stopped: bool,
     pub code: StatementCode,

@@ -6,7 +6,7 @@ use ensue_model::{Field, Schema, Time, Type};
 use crate::expr::{Code, Compiled, Compiler, Frame, KeyCode, PeriodCode};
 use crate::filter::FilterCode;
 use crate::pattern::PatternCode;
-use crate::source::SourceCode;
+use crate::source::{OriginCode, SourceCode};
 use crate::timers::Lane;
 
 pub(super) struct LevelCode {
@@ -89,7 +89,7 @@ impl LevelCode {
 
 impl Edge {
     fn keyed(source: &KeySource, compiler: &mut Compiler) -> Compiled<Self> {
-        let filter = SourceCode::of_filter(FilterCode::new(&source.filter, compiler)?);
+        let filter = SourceCode::of(OriginCode::Stream(FilterCode::new(&source.filter, compiler)?));
         Ok(Self {
             source: filter,
             keys: compiler.keys(&source.keys)?,
@@ -131,7 +131,7 @@ impl Edge {
             }
         };
         Ok(Self {
-            source: SourceCode::of_pattern(PatternCode::new(&pattern, compiler)?),
+            source: SourceCode::of(OriginCode::Pattern(PatternCode::new(&pattern, compiler)?)),
             keys: compiler.keys(keys)?,
             slots,
             replays,

@@ -13,7 +13,7 @@ use crate::expr::{Compiled, Compiler, Unsupported};
 use crate::filter::FilterCode;
 use crate::sargs;
 use crate::select::SelectCode;
-use crate::source::SourceCode;
+use crate::source::{OriginCode, SourceCode};
 use crate::store::Store;
 use crate::subquery::Subquery;
 use crate::world::{PerPartition, Variable};
@@ -116,7 +116,7 @@ fn body(
                 (compiler.optional_value(window.initial.as_ref())?, Store::window(window, id, compiler)?);
             // The filter is narrowed by what the store is modelled on; having no condition, it cannot be refused.
             let number = compiler.world.stores.insert(&window.name, store);
-            sources.push(SourceCode::of_filter(FilterCode::new(&insertions, compiler)?));
+            sources.push(SourceCode::of(OriginCode::Stream(FilterCode::new(&insertions, compiler)?)));
             BodyCode::Store(number, initial)
         }
         Body::Table(table) => {

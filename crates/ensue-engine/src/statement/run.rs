@@ -223,7 +223,9 @@ impl<'t> Running<'_, 't> {
         step.forced = inserted.is_empty() && removed.is_empty() && !source.batches();
         let unchanged =
             source.admit(state, inserted, removed, &Scope::new(self.turn.world, self.turn.partition), &mut step);
-        state.follow_deadline(port as u32, self.turn);
+        if source.is_timed {
+            state.follow_deadline(port as u32, self.turn);
+        }
         self.pass_on(port, unchanged.then_some(inserted), step);
     }
 

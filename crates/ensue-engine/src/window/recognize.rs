@@ -57,8 +57,14 @@ struct Partition {
     threads: Vec<Thread>,
     /// The events of its threads, and those before them that `prev` can reach.
     recent: VecDeque<Row>,
-    /// Under a window, the events that it holds, each with its number and time.
-    held: RowQueue<(u64, Time)>,
+    /// Only under a window.
+    held: Option<Box<Held>>,
+}
+
+#[derive(Default)]
+struct Held {
+    /// Each with its number and time.
+    events: RowQueue<(u64, Time)>,
     /// The latest of those that came before them, for `prev`.
     before: VecDeque<Row>,
 }
@@ -72,7 +78,8 @@ struct Match {
     bindings: Row,
 }
 
-persist!(Partition { threads, recent, held, before });
+persist!(Partition { threads, recent, held });
+persist!(Held { events, before });
 persist!(Match { first, last, began, bindings });
 
 type Matches = SmallVec<[Match; 2]>;
@@ -257,10 +264,12 @@ impl Rule {
     }
 
     /// The threads and the matches that the events of a partition give, taken from the start.
-    fn replay(&self, Partition { held, before, .. }: &Partition, scope: &Scope) -> (Partition, Matches) {
+    fn replay(&self, Held { events, before }: &Held, scope: &Scope) -> (Partition, Matches) {
         let mut matches = Matches::new();
         let mut partition = Partition { recent: before.clone(), ..Partition::default() };
-        held.iter().for_each(|(event, arrival)| _ = self.advance(&mut partition, event, *arrival, scope, &mut matches));
+        events
+            .iter()
+            .for_each(|(event, arrival)| _ = self.advance(&mut partition, event, *arrival, scope, &mut matches));
         (partition, matches)
     }
 }
@@ -276,7 +285,7 @@ impl Recognizer {
         self.arrivals += 1;
         let arrival = (self.arrivals, scope.world.now);
         if is_held {
-            partition.held.push(event.clone(), arrival);
+            partition.held.get_or_insert_default().events.push(event.clone(), arrival);
         }
         let ended = rule.advance(partition, event, arrival, scope, &mut matches);
         if matches.is_empty() && ended.is_empty() {
@@ -322,15 +331,16 @@ impl Recognizer {
     fn depart(&mut self, event: &Row, scope: &Scope) {
         let Some(id) = self.partitions.find(&self.rule.partition.owned(&scope.on(event))) else { return };
         let partition = &mut self.partitions[id];
-        let was_oldest = partition.held.oldest().is_some_and(|(oldest, _)| oldest.identity() == event.identity());
-        let Some((number, _)) = partition.held.remove(event) else { return };
+        let Some(held) = &mut partition.held else { return };
+        let was_oldest = held.events.oldest().is_some_and(|(oldest, _)| oldest.identity() == event.identity());
+        let Some((number, _)) = held.events.remove(event) else { return };
         if was_oldest {
             partition.threads.retain(|thread| thread.first != number);
-            partition.before.push_back(event.clone());
-            partition.before.drain(..partition.before.len().saturating_sub(self.rule.lookback));
+            held.before.push_back(event.clone());
+            held.before.drain(..held.before.len().saturating_sub(self.rule.lookback));
         } else {
             // Its neighbours are now next to each other, and may match where they did not.
-            let (replayed, _) = self.rule.replay(partition, scope);
+            let (replayed, _) = self.rule.replay(held, scope);
             (partition.threads, partition.recent) = (replayed.threads, replayed.recent);
         }
         self.drop_if_idle(id);
@@ -338,8 +348,11 @@ impl Recognizer {
 
     #[inline(always)]
     fn drop_if_idle(&mut self, id: u32) {
-        let Partition { threads, recent, held, .. } = &self.partitions[id];
-        if threads.is_empty() && held.is_empty() && (recent.is_empty() || self.rule.lookback == 0) {
+        let Partition { threads, recent, held } = &self.partitions[id];
+        if threads.is_empty()
+            && held.as_ref().is_none_or(|held| held.events.is_empty())
+            && (recent.is_empty() || self.rule.lookback == 0)
+        {
             self.partitions.remove(id);
         }
     }
@@ -408,8 +421,8 @@ impl Window for Recognizer {
     /// The matches among the events that the window holds now.
     fn rows(&self, rows: &mut Vec<Row>, scope: &Scope) {
         let (rule, mut kept) = (&*self.rule, Vec::new());
-        for (_, partition) in self.partitions.iter() {
-            let (_, mut matches) = rule.replay(partition, scope);
+        for held in self.partitions.iter().flat_map(|(_, partition)| &partition.held) {
+            let (_, mut matches) = rule.replay(held, scope);
             matches.sort_by_key(|thread| thread.first);
             let mut last: Option<Match> = None;
             for same_start in matches.chunk_by(|one, other| one.first == other.first) {

@@ -65,7 +65,7 @@ impl Window for Unique {
     }
 
     fn find(&self, key: &[Value]) -> Option<&Row> {
-        self.held.rows.get(key)
+        self.held.rows.get(key).inspect(|row| crate::prefetch::row(row))
     }
 
     /// An update of a row keeps its place.
