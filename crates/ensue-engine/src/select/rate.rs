@@ -404,11 +404,14 @@ impl Step<'_> {
 
     fn release(&mut self, mode: OutputMode, out: &mut Results) {
         let projection = self.projection;
-        if projection.is_one_row() && !self.held.any_step {
+        let idle = !std::mem::take(&mut self.held.any_step);
+        if projection.is_one_row() && idle {
             out.push(self.result(0, None, true), true);
+        }
+        // When `having` refused every earlier state, `output all` gives the current one as the removed result too.
+        if projection.is_one_row() && (idle || (mode == OutputMode::All && self.held.removed.is_empty())) {
             out.push(self.result(0, None, false), false);
         }
-        self.held.any_step = false;
         self.held.inserted.drain(..).for_each(|result| out.push(Some(result), true));
         self.held.removed.drain(..).for_each(|result| out.push(Some(result), false));
 
