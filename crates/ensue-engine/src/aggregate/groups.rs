@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::{Accumulator, Accumulators, AggregateCode};
 use crate::collections::Keyed;
 use crate::expr::{Code, Compiled, Compiler, Frame, GroupView, KeyCode, KeyRoom};
+use crate::prefetch;
 use crate::snapshot::{Loaded, Reader, Writer};
 
 pub(crate) struct Aggregation {
@@ -192,6 +193,29 @@ impl Aggregation {
         }
         if !self.locals.is_empty() {
             self.apply_locals(tiers, row, &frame);
+        }
+    }
+
+    /// [Applies](Self::apply) rows that all enter or all leave. A batch can be larger than the cache, so it looks ahead.
+    #[inline(never)]
+    pub fn apply_each<'r, const ENTERING: bool>(
+        &self,
+        groups: &mut Groups,
+        rows: &'r [Row],
+        base: &Frame,
+        mut touched: impl FnMut(GroupId, &'r Row),
+    ) {
+        const AHEAD: usize = 8;
+        for (at, row) in rows.iter().enumerate() {
+            rows.get(at + AHEAD).into_iter().for_each(prefetch::row);
+            self.apply(
+                groups,
+                row,
+                ENTERING,
+                base,
+                #[inline(always)]
+                |group| touched(group, row),
+            );
         }
     }
 

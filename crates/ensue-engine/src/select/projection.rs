@@ -111,9 +111,8 @@ impl ProjectionCode {
 
     pub fn apply(&self, groups: &mut Groups, inserted: &[Row], removed: &[Row], base: &Frame) {
         if self.is_aggregated {
-            for (rows, entering) in [(inserted, true), (removed, false)] {
-                rows.iter().for_each(|row| self.aggregation.apply(groups, row, entering, base, |_| {}));
-            }
+            self.aggregation.apply_each::<true>(groups, inserted, base, |_, _| {});
+            self.aggregation.apply_each::<false>(groups, removed, base, |_, _| {});
         }
     }
 
@@ -200,16 +199,29 @@ impl ProjectionCode {
         }
         let mut touched = SmallVec::<[(GroupId, Option<&Row>, bool); FEW]>::new();
         let mut seen = SeenGroups::new(inserted.len() + removed.len(), self.aggregation.levels());
-        for (rows, entering) in [(inserted, true), (removed, false)] {
-            let reported = entering || self.wants_removed || !self.per_row;
-            for row in rows {
-                self.aggregation.apply(groups, row, entering, base, |group| {
-                    if reported && (self.per_row || (!self.is_one_row() && seen.is_new(group))) {
-                        touched.push((group, Some(row), entering || !self.per_row));
-                    }
-                });
-            }
-        }
+        let (per_row, per_group) = (self.per_row, !self.per_row && self.aggregation.is_grouped());
+        self.aggregation.apply_each::<true>(
+            groups,
+            inserted,
+            base,
+            #[inline(always)]
+            |group, row| {
+                if per_row || (per_group && seen.is_new(group)) {
+                    touched.push((group, Some(row), true));
+                }
+            },
+        );
+        self.aggregation.apply_each::<false>(
+            groups,
+            removed,
+            base,
+            #[inline(always)]
+            |group, row| {
+                if (per_group && seen.is_new(group)) || (per_row && self.wants_removed) {
+                    touched.push((group, Some(row), per_group));
+                }
+            },
+        );
         if self.is_one_row() {
             touched.push((GroupId::ONLY, inserted.last(), true));
         } else if self.aggregation.levels() > 1 {
@@ -369,8 +381,17 @@ impl SeenGroups {
     #[inline(always)]
     fn is_new(&mut self, group: GroupId) -> bool {
         match self {
+            Self::Many(latest, _) if latest[group.number() % latest.len()] == Some(group) => false,
+            _ => self.note(group),
+        }
+    }
+
+    #[inline(never)]
+    fn note(&mut self, group: GroupId) -> bool {
+        match self {
             Self::Many(latest, seen) => {
-                latest[group.number() % latest.len()].replace(group) != Some(group) && seen.insert(group)
+                latest[group.number() % latest.len()] = Some(group);
+                seen.insert(group)
             }
             Self::Few(seen) => {
                 let is_new = !seen.contains(&group);
