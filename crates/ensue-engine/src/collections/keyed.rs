@@ -38,14 +38,13 @@ impl<T> Keyed<T> {
     }
 
     #[inline(always)]
-    #[expect(clippy::manual_find, reason = "a closure here is not inlined, and this is the hottest search")]
     fn find_hashed(&self, hash: u64, key: &[Value]) -> Option<u32> {
-        for &id in self.table.iter_hash(hash) {
-            if self.has_at(id, key) {
-                return Some(id);
-            }
-        }
-        None
+        let found = self.table.find(
+            hash,
+            #[inline(always)]
+            |&id| self.has_at(id, key),
+        );
+        found.copied()
     }
 
     #[inline]
