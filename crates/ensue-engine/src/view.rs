@@ -201,6 +201,14 @@ impl Views {
         self.by_store.get(&store).map_or(0, |view| view.len)
     }
 
+    /// Tells the views that read it, if it is a view, that these rows have left.
+    pub fn take_back(&mut self, store: usize, rows: &[Row], agenda: &mut Agenda) {
+        for (reader, source) in self.by_store.get(&store).map(|view| view.readers.clone()).unwrap_or_default() {
+            self.get(reader).note(source, &[], rows);
+            self.schedule(reader, agenda.cause, agenda);
+        }
+    }
+
     fn get(&mut self, store: usize) -> &mut View {
         self.by_store.get_mut(&store).expect("a view is known from its start until it stops")
     }

@@ -102,3 +102,33 @@ fn a_module_that_holds_too_much_is_stopped_and_the_others_go_on() {
     assert_eq!(server.published("held")[1000]["row"], json!({"n": 1}));
     assert_eq!(server.published("hoarded").len(), 1001);
 }
+
+#[test]
+fn those_who_read_the_windows_and_views_of_a_stopped_module_see_them_empty() {
+    let greedy = "create window Kept#keepall (n int); insert into Kept select n from Tick;
+        create view Latest(n int) key (n); insert into Latest select n from Tick;
+        create view Odd key (n) as select n from Latest where n % 2 = 1;
+        select * from Tick#keepall";
+    let readers = "create view Sizes key () as select count(*) as n from Odd;
+        create view Held key () as select count(*) as n from Kept;
+        @name('counted') select count(*) as n from Latest;
+        @name('looked') select (select count(*) from Kept) as n from Tick;
+        @name('joined') select t.n as n from Tick as t unidirectional, Latest as l where l.n = t.n + 1";
+    let mut server = Server::with(TICKS, "[limits]\nmodule-state = '16KiB'", "");
+    server.deploy("greedy", greedy);
+    server.deploy("readers", readers);
+    server.send("Tick", &String::from_iter((1..=50).map(|n| json!({"n": n, "note": "x".repeat(500)}).to_string())));
+    eventually(|| {
+        server.get("/v1/statements").is_object() && server.get("/v1/status")["stopped_modules"] == json!(["greedy"])
+    });
+    let counts = |server: &Server| {
+        server.send("Tick", &ticks([7]));
+        assert_eq!(server.column("joined", "n"), json!([]));
+        ["Sizes", "Held", "counted", "looked"].map(|stream| server.published(stream).pop().unwrap()["row"]["n"].take())
+    };
+    assert_eq!(counts(&server), [0, 0, 0, 0]);
+    server.restart();
+    assert_eq!(counts(&server), [0, 0, 0, 0]);
+    server.deploy("greedy", greedy);
+    assert_eq!(counts(&server)[..3], [1, 1, 1]);
+}

@@ -20,6 +20,8 @@ pub use self::succession::{Fate, PartChange, Succession};
 use self::succession::{Giver, Heir};
 use super::Engine;
 use super::persist::Silence;
+use crate::agenda::{Job, Urgency};
+use crate::expr::Scope;
 use crate::snapshot::{Damaged, Loaded, Migration};
 use crate::{Sink, StatementId, Turn};
 
@@ -145,10 +147,30 @@ impl Engine {
                 if statement.is_monitor() {
                     self.machine(sink).forget(id);
                 }
+                self.take_back_rows(id);
                 self.stop(id, sink);
             }
         }
         self.services.filters.forget_shortcuts();
+        self.settle(sink);
+    }
+
+    /// Those who read a named window or a view keep copies and sums of its rows, so they must hear that the rows go.
+    fn take_back_rows(&mut self, id: StatementId) {
+        let Some(store) = self.statements[id.0 as usize].code.body.store() else { return };
+        let (held, services) = (&self.world.stores[store], &mut self.services);
+        if held.is_table() {
+            return;
+        }
+        for partition in self.statements[id.0 as usize].instances.partitions() {
+            let mut changes = services.pool.changes();
+            changes.removed = held.rows(&Scope::new(&self.world, partition));
+            if changes.any() {
+                services.views.take_back(store, &changes.removed, &mut services.agenda);
+                let partition = self.world.incarnation(self.statements[id.0 as usize].context, partition);
+                services.agenda.push(Job::StoreChanged { store, partition, changes }, Urgency::Consumers, None);
+            }
+        }
     }
 
     pub fn is_stopped(&self, id: StatementId) -> bool {
