@@ -41,7 +41,7 @@ pub struct Arrival {
     /// `None` for the next id.
     pub id: Option<u64>,
     pub occurred: Time,
-    /// The wall clock's reading.
+    /// The wall clock's reading. A lone event that is dated far ahead of it is not believed.
     pub detected: Time,
 }
 

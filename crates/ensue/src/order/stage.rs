@@ -97,6 +97,9 @@ impl Stage {
     pub(super) fn close(&mut self, source: usize) {
         self.settle_suspects(source);
         self.sources[source].is_open = false;
+        if self.sources.iter().all(|source| !source.is_open) {
+            self.settle_all();
+        }
         self.mark(source);
         self.move_bound();
     }

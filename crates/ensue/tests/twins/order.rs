@@ -78,8 +78,8 @@ fn what_is_not_late_by_its_own_source_comes_out_sorted() {
 }
 
 #[test]
-fn one_wrong_date_anywhere_but_last_costs_only_its_own_event() {
-    for wrong in 0..20 {
+fn one_wrong_date_anywhere_costs_only_its_own_event() {
+    for wrong in 0..21 {
         let mut ordered = Ordered::new(usual(), 1);
         (0..21).for_each(|n| ordered.receive(0, if n == wrong { Time::MAX } else { n * 30 }, n));
         let (seen, accounts) = ordered.end();
