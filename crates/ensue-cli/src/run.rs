@@ -3,6 +3,8 @@
 mod connected;
 mod live;
 mod printer;
+#[cfg(unix)]
+mod signals;
 mod tally;
 
 use std::io::{self, IsTerminal};
@@ -60,6 +62,8 @@ impl Run {
         if feed.has_pipe() {
             // A pipe cannot be read again, and its rows must not wait.
             feed.settle()?;
+            #[cfg(unix)]
+            signals::end_pipes_on_signal(feed.clone())?;
         }
         let tally = loop {
             let mut pass = Pass::new(&job, feed, format, self.log_level);
@@ -122,11 +126,12 @@ impl<'a> Pass<'a> {
         let zone = job.settings.calendar.zone.clone();
         let writer = format.writer(&streams, job.monitor_types.as_ref(), zone, job.settings.tracks_causes);
         let mut printer = Printer::new(writer, feed.clone(), log_level);
-        (printer.first_diverted, printer.expects_disorder) = (diverted, job.time_order.is_some());
+        printer.first_diverted = diverted;
         Self::with_printer(job, feed, printer)
     }
 
-    fn with_printer(job: &'a Job, feed: Feed, printer: Printer) -> Self {
+    fn with_printer(job: &'a Job, feed: Feed, mut printer: Printer) -> Self {
+        printer.expects_disorder = job.time_order.is_some();
         Self { job, feed, printer: Arc::new(Mutex::new(printer)), started: None, standby: None, failures: 0 }
     }
 

@@ -177,6 +177,11 @@ impl Feed {
         self.inputs.iter().any(|(input, _)| input.is_pipe())
     }
 
+    /// Ends every pipe after what has been read of it, for this feed and its clones. Half a line is rejected.
+    pub fn end_pipes(&self) {
+        self.inputs().for_each(|input| input.source.end());
+    }
+
     /// Whether no event that the feed gives can turn out to have come too early.
     pub fn is_settled(&self) -> bool {
         self.inputs.iter().all(|(_, order)| *order != Order::Presumed)

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,6 +18,8 @@ use crate::{Encoding, Error, MAX_RECORD_BYTES};
 /// How much of a pipe is looked at to learn its format, and how long that is waited for once a record has come.
 const HEAD_BYTES: usize = 1 << 20;
 const HEAD_PATIENCE: Duration = Duration::from_millis(50);
+/// How often the reader of a silent pipe looks whether it is to end.
+const END_PATIENCE: Duration = Duration::from_millis(50);
 const CHUNK_BYTES: usize = 64 << 10;
 
 type Bytes = Box<dyn Read + Send>;
@@ -35,7 +37,10 @@ enum Kind {
         bytes: u64,
     },
     /// Can be read only once, so its head is kept for looking at.
-    Pipe(Arc<Mutex<Option<Head>>>),
+    Pipe {
+        head: Arc<Mutex<Option<Head>>>,
+        must_end: Arc<AtomicBool>,
+    },
     /// One message of many, whole and in UTF-8.
     Message {
         text: Arc<[u8]>,
@@ -60,7 +65,7 @@ impl Progress {
 impl Source {
     /// `-` is standard input.
     pub fn new(path: &Path) -> Result<Self, Error> {
-        let (pipe, path) = (Kind::Pipe(Arc::default()), path.to_owned());
+        let (pipe, path) = (Kind::Pipe { head: Arc::default(), must_end: Arc::default() }, path.to_owned());
         if path == Path::new("-") {
             return Ok(Self { name: "standard input".to_owned(), path, kind: pipe });
         }
@@ -90,15 +95,22 @@ impl Source {
         match &self.kind {
             Kind::File { bytes } => Some(*bytes),
             Kind::Message { text, .. } => Some(text.len() as u64),
-            Kind::Pipe(_) => None,
+            Kind::Pipe { .. } => None,
+        }
+    }
+
+    /// Reads no more of a pipe.
+    pub fn end(&self) {
+        if let Kind::Pipe { must_end, .. } = &self.kind {
+            must_end.store(true, Ordering::Relaxed);
         }
     }
 
     /// As much as can be read without using it up: all of a file, or the head of a pipe.
     pub fn preview(&self, encoding: Option<Encoding>) -> Result<Window, Error> {
-        let Kind::Pipe(head) = &self.kind else { return self.read(encoding, Progress::default()) };
+        let Kind::Pipe { head, must_end } = &self.kind else { return self.read(encoding, Progress::default()) };
         let mut head = head.lock().unwrap_or_else(PoisonError::into_inner);
-        let head = head.get_or_insert_with(|| Head::gather(self.path.clone(), encoding));
+        let head = head.get_or_insert_with(|| Head::gather(self.path.clone(), encoding, must_end.clone()));
         Ok(Window::of(head.bytes.clone(), !head.is_all))
     }
 
@@ -106,12 +118,12 @@ impl Source {
         if let Kind::Message { text, .. } = &self.kind {
             return Ok(Window::of(text.to_vec(), false));
         }
-        let Kind::Pipe(head) = &self.kind else {
+        let Kind::Pipe { head, must_end } = &self.kind else {
             let text = File::open(&self.path).and_then(|file| text(Box::new(Counted { file, progress }), encoding));
             return text.map(Window::over).map_err(|source| Error::Open { name: self.name.clone(), source });
         };
         let head = head.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let head = head.unwrap_or_else(|| Head::gather(self.path.clone(), encoding));
+        let head = head.unwrap_or_else(|| Head::gather(self.path.clone(), encoding, must_end.clone()));
         Ok(Window::live(head.bytes, Box::new(head.rest)))
     }
 }
@@ -185,21 +197,21 @@ struct Head {
 }
 
 impl Head {
-    fn gather(path: PathBuf, encoding: Option<Encoding>) -> Self {
-        let mut head = Self { bytes: Vec::new(), is_all: false, rest: Chunks::of(path, encoding) };
+    fn gather(path: PathBuf, encoding: Option<Encoding>, must_end: Arc<AtomicBool>) -> Self {
+        let mut head = Self { bytes: Vec::new(), is_all: false, rest: Chunks::of(path, encoding, must_end) };
         let mut deadline: Option<Instant> = None;
         while head.bytes.len() < if deadline.is_some() { HEAD_BYTES } else { MAX_RECORD_BYTES } {
-            let patience = deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
-            match head.rest.chunks.recv_timeout(patience) {
-                Ok(Ok(chunk)) => head.bytes.extend(chunk),
-                Ok(Err(error)) => {
+            match head.rest.next(deadline) {
+                Some(Ok(chunk)) if chunk.is_empty() => {
+                    head.is_all = true;
+                    break;
+                }
+                Some(Ok(chunk)) => head.bytes.extend(chunk),
+                Some(Err(error)) => {
                     head.rest.failure = Some(error);
                     break;
                 }
-                Err(reason) => {
-                    head.is_all = reason == RecvTimeoutError::Disconnected;
-                    break;
-                }
+                None => break,
             }
             deadline = deadline.or_else(|| head.holds_a_record().then(|| Instant::now() + HEAD_PATIENCE));
         }
@@ -222,26 +234,43 @@ struct Chunks {
     chunks: Receiver<io::Result<Vec<u8>>>,
     current: Cursor<Vec<u8>>,
     failure: Option<io::Error>,
+    must_end: Arc<AtomicBool>,
+    is_within_a_line: bool,
 }
 
 impl Chunks {
-    fn of(path: PathBuf, encoding: Option<Encoding>) -> Self {
-        let (sender, chunks) = mpsc::sync_channel(8);
+    fn of(path: PathBuf, encoding: Option<Encoding>, must_end: Arc<AtomicBool>) -> Self {
+        let ((sender, chunks), must_stop) = (mpsc::sync_channel(8), must_end.clone());
         std::thread::spawn(move || {
             let pump = || {
                 let pipe: Bytes =
                     if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(&path)?) };
                 let (mut text, mut buffer) = (text(pipe, encoding)?, vec![0; CHUNK_BYTES]);
-                loop {
+                while !must_stop.load(Ordering::Relaxed) {
                     let count = text.read(&mut buffer)?;
                     if count == 0 || sender.send(Ok(buffer[..count].to_vec())).is_err() {
-                        return Ok(());
+                        break;
                     }
                 }
+                Ok(())
             };
             pump().or_else(|error| sender.send(Err(error)))
         });
-        Self { chunks, current: Cursor::default(), failure: None }
+        Self { chunks, current: Cursor::default(), failure: None, must_end, is_within_a_line: false }
+    }
+
+    /// An empty chunk is the end. `None` if nothing came by the deadline.
+    fn next(&mut self, deadline: Option<Instant>) -> Option<io::Result<Vec<u8>>> {
+        loop {
+            let patience = deadline.map_or(END_PATIENCE, |end| end.saturating_duration_since(Instant::now()));
+            return Some(match (self.chunks.recv_timeout(patience), self.must_end.load(Ordering::Relaxed)) {
+                (Ok(chunk), _) => chunk.inspect(|it| self.is_within_a_line = !matches!(it[..], [.., b'\n' | b'\r'])),
+                (Err(_), true) if self.is_within_a_line => Err(io::Error::other("it was stopped within a line")),
+                (Err(RecvTimeoutError::Timeout), false) if deadline.is_some() => return None,
+                (Err(RecvTimeoutError::Timeout), false) => continue,
+                (Err(_), _) => Ok(Vec::new()),
+            });
+        }
     }
 }
 
@@ -251,7 +280,7 @@ impl Read for Chunks {
             return Err(error);
         }
         if self.current.fill_buf()?.is_empty() {
-            self.current = Cursor::new(self.chunks.recv().unwrap_or(Ok(Vec::new()))?);
+            self.current = Cursor::new(self.next(None).unwrap_or(Ok(Vec::new()))?);
         }
         self.current.read(buffer)
     }

@@ -32,6 +32,12 @@ impl Live {
         serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(20)).unwrap()).unwrap()
     }
 
+    #[cfg(unix)]
+    fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     pub fn end(self) -> (Option<i32>, String) {
         let output = self.child.wait_with_output().unwrap();
         (output.status.code(), String::from_utf8(output.stderr).unwrap())
@@ -65,6 +71,37 @@ fn timers_fire_on_the_wall_clock_while_the_pipe_is_idle() {
     assert_eq!(line["row"], json!({"v": 7}));
     assert!((sent + 100..=jiff::Timestamp::now().as_millisecond()).contains(&line["time"].as_i64().unwrap()));
     assert_eq!(live.end().0, Some(0));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_is_the_end_of_input_and_half_a_line_is_rejected() {
+    for (signal, more, status, rejected) in [("INT", "", 0, 0), ("TERM", "9500,1", 1, 1)] {
+        let mut live = Live::start("create schema E(v int); select v from E", "--time t --lateness 5s --idle never");
+        live.write(&format!("t,v\n1000,1\n9000,2\n{more}"));
+        assert_eq!(live.line()["row"], json!({"v": 1}));
+        live.signal(signal);
+        assert!(live.lines.iter().any(|line| line.contains(r#"{"v":2}"#)));
+        let _still_open = live.child.stdin.take();
+        let (ended, stderr) = live.end();
+        let accounts = format!("2 processed + 0 waiting + 0 late + {rejected} rejected");
+        assert!(ended == Some(status) && stderr.contains(&accounts), "{stderr}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_signal_ends_the_process() {
+    let rules = "create schema E(v int); select v from E; insert into Tick select * from pattern [every timer:interval(1 msec)]";
+    let mut live = Live::start(rules, "--time t --until 2999-01-01T00:00:00Z");
+    live.write("t,v\n1000,1\n");
+    live.line();
+    live.signal("TERM");
+    while live.child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(300));
+        live.signal("TERM");
+    }
+    assert_eq!(live.end().0, None);
 }
 
 #[test]
