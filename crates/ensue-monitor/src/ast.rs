@@ -194,7 +194,7 @@ pub enum EventExpression {
     /// Five or six operands. An empty one is `*`.
     At(Vec<Vec<TimeSpec>>),
     Within(Box<EventExpression>, Expr),
-    All(Box<EventExpression>),
+    All(Box<EventExpression>, Span),
     Not(Box<EventExpression>),
     Joined(Connective, Vec<EventExpression>),
 }

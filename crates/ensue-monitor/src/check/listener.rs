@@ -82,7 +82,16 @@ impl Checker<'_> {
                 let seconds = self.typed(seconds, Type::Float);
                 Ok(EventExpression::Within(Box::new(self.event_expression(operand, stores)?), seconds?))
             }
-            All(operand) => self.event_expression(operand, stores).map(Box::new).map(EventExpression::All),
+            All(operand, span) => {
+                let checked = self.event_expression(operand, stores)?;
+                if is_true_at_once(operand) {
+                    let message =
+                        "what follows this `all` is true as soon as it starts, so it would repeat without end";
+                    let help = "give it something to wait for, as in `all (wait(1.0) and not A())`";
+                    return self.fail(invalid(*span, message).with_help(help));
+                }
+                Ok(EventExpression::All(Box::new(checked)))
+            }
             Not(operand) => {
                 let (operand, _) = self.branch(|checker| checker.event_expression(operand, stores));
                 operand.map(Box::new).map(EventExpression::Not)
@@ -332,4 +341,17 @@ fn tests_part(operand: &ast::Expr, event: EventType) -> bool {
         leftmost = inner;
     }
     matches!(&*leftmost.kind, Name(name) if event.fields.iter().any(|field| field.name == name.text))
+}
+
+/// Whether it needs no event and no timer. An `all` of such a thing has been refused.
+fn is_true_at_once(expression: &ast::EventExpression) -> bool {
+    use ast::EventExpression::*;
+    match expression {
+        Template(..) | Wait(_) | At(_) | All(..) => false,
+        Within(operand, _) => is_true_at_once(operand),
+        Not(operand) => !is_true_at_once(operand),
+        Joined(Connective::And | Connective::FollowedBy, operands) => operands.iter().all(is_true_at_once),
+        Joined(Connective::Or, operands) => operands.iter().any(is_true_at_once),
+        Joined(Connective::Xor, operands) => operands.iter().filter(|operand| is_true_at_once(operand)).count() == 1,
+    }
 }

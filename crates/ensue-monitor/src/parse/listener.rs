@@ -24,8 +24,9 @@ impl Parser<'_> {
     }
 
     fn event_operand(&mut self) -> Parsed<EventExpression> {
+        let start = self.span();
         if self.eat("all") {
-            return Ok(EventExpression::All(Box::new(self.nested(Self::event_operand)?)));
+            return Ok(EventExpression::All(Box::new(self.nested(Self::event_operand)?), self.since(start)));
         }
         if self.eat("not") {
             return Ok(EventExpression::Not(Box::new(self.nested(Self::event_operand)?)));
