@@ -133,7 +133,8 @@ impl Chooser {
 
 impl Writer for Chooser {
     fn row(&mut self, stream: usize, time: Time, op: Op, row: &Row, _: &mut Vec<u8>) {
-        if op != Op::Remove {
+        // A row that is taken back still has the causes of its coming, which would not explain its going.
+        if matches!(op, Op::Insert | Op::Update) {
             let name = self.names[stream].clone();
             self.take(&name, Some(&name), time, row);
         }

@@ -141,7 +141,7 @@ impl OnSelect {
         turn.output(&results.rows.inserted, &[]);
         if self.deletes && !found.is_empty() {
             let edits: Vec<_> = found.into_iter().map(|row| Edit { old: Some(row), ..Edit::default() }).collect();
-            turn.edit_store(self.store, &edits);
+            turn.edit_store(self.store, &edits, Some(trigger));
         }
     }
 }

@@ -5,6 +5,7 @@
 //! closures at all but are read in line by the closure above them.
 
 mod compile;
+mod consulted;
 mod frame;
 mod nesting;
 mod probe;

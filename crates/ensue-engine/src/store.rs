@@ -331,9 +331,9 @@ impl Turn<'_> {
     }
 
     /// Makes all of the edits, or if they would give two rows the same unique key, faults and makes none.
-    pub fn edit_store(&mut self, store: usize, edits: &[Edit]) -> bool {
+    pub fn edit_store(&mut self, store: usize, edits: &[Edit], trigger: Option<&Row>) -> bool {
         if self.world.stores[store].is_view {
-            return self.edit_view(edits);
+            return self.edit_view(edits, trigger);
         }
         let is_table = self.world.stores[store].is_table();
         if is_table || !self.world.stores[store].unique.is_empty() {
@@ -355,7 +355,7 @@ impl Turn<'_> {
     }
 
     pub fn insert_into_store(&mut self, store: usize, row: &Row) {
-        self.edit_store(store, &[Edit { new: Some(row.clone()), ..Edit::default() }]);
+        self.edit_store(store, &[Edit { new: Some(row.clone()), ..Edit::default() }], None);
     }
 
     /// The named window's timer has fired.

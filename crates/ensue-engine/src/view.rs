@@ -12,6 +12,7 @@
 //! A snapshot holds a view's rows, and the rows that its windows have given it. The operators are rebuilt from those,
 //! which cannot show, since results depend on no order and are published in order of key.
 
+mod causes;
 mod keys;
 mod outer_join;
 mod query;
@@ -22,6 +23,7 @@ mod write;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ensue_model::origin::Parents;
 use ensue_model::plan::{self, Expr, ExprKind, NamedWindow};
 use ensue_model::{Row, Schema};
 use foldhash::HashMap;
@@ -64,14 +66,23 @@ struct View {
     streams: [(StreamId, Schema); 2],
     /// While it is unsettled, the longest history among its changes.
     cause: Option<Cause>,
-    /// What each key had when the view last settled, for those that have been written since.
-    before: Keyed<Option<Row>>,
+    /// The keys that have been written since the view last settled.
+    before: Keyed<Written>,
     written: Vec<u32>,
+    /// If causes are tracked, what has changed its sources since then.
+    prompts: Parents,
     /// What has entered and left its sources since then.
     noted: Vec<(usize, Delta)>,
     /// For each source that is not a view, the rows that it has given.
     held: Vec<Option<RowQueue>>,
     query: Option<Box<QueryState>>,
+}
+
+struct Written {
+    /// What the key had.
+    old: Option<Row>,
+    /// The change or the trigger that last deleted its row, if that may have a header or causes.
+    deleter: Option<Row>,
 }
 
 /// A row that enters or leaves.
@@ -152,6 +163,7 @@ impl ViewCode {
             cause: None,
             before: Keyed::default(),
             written: Vec::new(),
+            prompts: Parents::new(),
             noted: Vec::new(),
             held: sources.iter().map(|source| view_read(source).is_none().then(RowQueue::default)).collect(),
             query: None,
@@ -187,7 +199,11 @@ impl ViewCode {
     /// A step of a window or a named window that the view reads.
     pub fn note(&self, source: usize, inserted: &[Row], removed: &[Row], turn: &mut Turn) {
         let crate::Services { views, agenda, .. } = turn.services;
-        views.get(self.store).note(source, inserted, removed);
+        let view = views.get(self.store);
+        view.note(source, inserted, removed);
+        if turn.world.tracks_causes {
+            inserted.iter().for_each(|row| row.as_parents(&mut |parent| view.prompts.push(parent)));
+        }
         views.schedule(self.store, agenda.cause, agenda);
     }
 }

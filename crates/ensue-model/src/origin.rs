@@ -163,7 +163,7 @@ impl Origin {
     }
 
     #[inline]
-    fn of_input(&self) -> Option<&Self> {
+    pub(crate) fn of_input(&self) -> Option<&Self> {
         if let Node::Derived(derivation) = self.node() { derivation.copy_of.as_ref() } else { Some(self) }
     }
 

@@ -1,5 +1,6 @@
 //! Keyed views, as far as everything agrees on them: their schemas, the changes that they take, and those they give.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::sync::LazyLock;
@@ -116,6 +117,21 @@ impl Row {
     pub fn as_block(&self) -> Option<impl Iterator<Item = &Self>> {
         let changes = self.values().first().filter(|_| self.schema() == *BLOCK)?.as_list()?;
         Some(changes.iter().filter_map(Value::as_row))
+    }
+
+    /// The name of an event's type. For a block it is that of its view, or if it has several, of each change's in turn.
+    #[inline]
+    pub fn type_name(&self) -> Cow<'static, str> {
+        let name = |row: &Self| row.schema().definition().name.as_str();
+        let Some(changes) = self.schema().is_change().then(|| self.as_block()).flatten() else {
+            return name(self).into();
+        };
+        let names: Vec<_> = changes.map(name).collect();
+        match names[..] {
+            [] => name(self).into(),
+            [first, ..] if names.iter().all(|&other| other == first) => first.into(),
+            _ => names.join(", ").into(),
+        }
     }
 
     /// Of two rows of one view.

@@ -167,13 +167,13 @@ impl Engine {
 
     pub(crate) fn divert_late(&mut self, header: Header, event: &Row) {
         let details = [header.occurred.into(), event.clone().into()];
-        self.divert(Diverted::Late, header, Some(&event.schema().name), details);
+        self.divert(Diverted::Late, header, Some(&event.type_name()), details);
     }
 
     /// The text that the event was read from is gone, so JSON stands for it.
     pub(crate) fn divert_invalid(&mut self, header: Header, event: &Row, reason: &str) {
         let text = serde_json::to_string(&Value::Row(event.clone())).unwrap_or_else(|_| format!("{event:?}"));
-        self.divert(Diverted::Rejected, header, Some(&event.schema().name), [reason.into(), text.into()]);
+        self.divert(Diverted::Rejected, header, Some(&event.type_name()), [reason.into(), text.into()]);
     }
 
     fn divert(&mut self, stream: Diverted, header: Header, event_type: Option<&str>, [first, second]: [Value; 2]) {

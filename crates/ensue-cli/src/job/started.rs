@@ -103,11 +103,11 @@ impl Started {
             Some(Record { line, text }) => (&format!("{why} on line {line}"), &**text),
             None => (&why.to_owned(), ""),
         };
-        let (input, schema) = (self.feed.locate(event.id).0, event.row.schema());
+        let input = self.feed.locate(event.id).0;
         self.engine.reject(Rejection {
             id: Some(event.id),
             source: self.feed.inputs().nth(input).map_or("", |input| input.name()),
-            event_type: Some(&schema.name),
+            event_type: Some(&event.row.type_name()),
             detected: detected.or(event.row.header().map(|header| header.detected)),
             reason,
             text,

@@ -106,6 +106,25 @@ fn a_change_is_followed_through_views() {
 }
 
 #[test]
+fn deletes_and_what_was_turned_away_are_told_as_such() {
+    let rules = "@name('v') create view V(id int) key (id); @name('gone') select id from V.Change(op = 'delete')";
+    let changes = "$op,id,t\ninsert,1,1000\ndelete,1,9000\ndelete,7,9000\ninsert,2,1000\n";
+    let folder = Folder::with(&[("r.epl", rules), ("v.csv", changes)]);
+    let explain = |more| folder.call(&format!("explain r.epl --input V=v.csv --time t --time-unit ms {more}"));
+    for (more, words) in [
+        ("--lateness 1s --event 2", "gone fired at"),
+        ("--lateness 1s --event 3", "└─ it was rejected: cannot delete"),
+        ("--event 3", "└─ it was rejected: cannot delete"),
+        ("--lateness 1s --event 4", "└─ it was late"),
+        ("--stream gone", "└─ event 2 at"),
+    ] {
+        let outcome = explain(more);
+        assert!(outcome.stdout.contains(words) && !outcome.stderr.contains("--lateness"), "{more}: {outcome:?}");
+    }
+    assert_eq!(explain("--lateness 1s --stream v").stdout.matches("v at ").count(), 1);
+}
+
+#[test]
 fn what_is_not_there_is_refused() {
     let folder = folder("@name('large') select * from B(n > 4)", "");
     let explain = |more: &str| folder.call(&format!("explain r.epl {INPUT} {more}"));

@@ -115,6 +115,20 @@ fn causes_lead_through_views_and_a_monitor_that_writes_one() {
 }
 
 #[test]
+fn a_block_that_is_turned_away_names_its_views() {
+    let lines = r#"{"type":"Note","id":1,"t":9}
+        [{"type":"Debits","id":1,"t":1},{"type":"Debits","id":2,"t":1}]
+        [{"type":"Debits","id":1,"t":9},{"type":"Credits","$op":"delete","id":1,"t":9}]"#;
+    let lines = lines.replace("{\"type", "{\"amount\":1,\"type");
+    let types = |options| {
+        let outcome = run(TWO_VIEWS, &lines, &format!("--type-field type --time t --time-unit s {options}"));
+        outcome.changes(1, &["type"]).into_iter().filter(|line| line != "insert").collect::<Vec<_>>()
+    };
+    assert_eq!(types("--lateness 1s"), ["insert Debits", "insert Debits, Credits"]);
+    assert_eq!(types(""), ["insert Debits, Credits"]);
+}
+
+#[test]
 fn drive_takes_a_block() {
     let commands = format!(
         r#"{{"deploy":"@name('s') {STOCK}"}}
@@ -153,6 +167,10 @@ fn a_key_that_may_not_be_unique_is_warned_of() {
         ("b", "* from A order by n limit 1 by b", false),
         ("b", "* from A order by n limit 2 by b", true),
         ("id", "a.id as id, b.n as n from A as a left join B as b on b.id = a.b", false),
+        ("id", "a.id as id from A as a left join B as b on b.n = a.n where b.id is null", false),
+        ("id", "a.id as id from A as a left join B as b on b.n = a.n where b.n is null", false),
+        ("id", "a.id as id from A as a left join B as b on b.id > a.n where b.n is null", true),
+        ("id", "a.id as id from A as a left join B as b on b.n = a.n where b.id is not null", true),
         ("id", "b.id as id, a.n as n from A as a join B as b on b.id = a.b", true),
         ("id", "a.id as id, b.n as n from A as a right join B as b on b.id = a.b", true),
         ("id", "coalesce(a.id, b.id) as id from A as a full join B as b on b.id = a.id", false),

@@ -60,7 +60,7 @@ impl InsertCode {
         let inserted = rows.inserted.iter().filter(|_| self.streams != Streams::Removed);
         let removed = rows.removed.iter().filter(|_| self.streams != Streams::Inserted);
         if let Route::View(_) = self.route {
-            turn.write_view(inserted.chain(removed).map(|row| (Op::Upsert, row)));
+            turn.write_view(inserted.chain(removed).map(|row| (Op::Upsert, row)), None);
             return;
         }
         inserted.chain(removed).for_each(|row| self.row(row, inputs, turn));
@@ -84,7 +84,7 @@ impl InsertCode {
                 turn.services.agenda.push(Job::Event(stream, row), urgency, by);
             }
             Route::Table(store) => turn.insert_into_store(store, &row),
-            Route::View(_) => _ = turn.write_view([(Op::Upsert, &row)]),
+            Route::View(_) => _ = turn.write_view([(Op::Upsert, &row)], None),
         }
     }
 }

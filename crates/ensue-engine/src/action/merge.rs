@@ -70,7 +70,7 @@ impl MergeCode {
             self.apply(&self.unmatched, &self.nothing, trigger, inputs, turn, &mut edits);
         }
         found.iter().for_each(|row| self.apply(&self.matched, row, trigger, inputs, turn, &mut edits));
-        if edits.is_empty() || turn.world.faults.count() > faults || !self.edit(&edits, turn) {
+        if edits.is_empty() || turn.world.faults.count() > faults || !self.edit(&edits, trigger, turn) {
             return;
         }
         with_rows(&edits, turn, |inserted, removed, turn| {
@@ -79,11 +79,11 @@ impl MergeCode {
     }
 
     #[inline(always)]
-    fn edit(&self, edits: &[Edit], turn: &mut Turn) -> bool {
+    fn edit(&self, edits: &[Edit], trigger: &Row, turn: &mut Turn) -> bool {
         if self.is_silent {
-            super::silent::edit_store(self.store, edits, turn)
+            super::silent::edit_store(self.store, edits, trigger, turn)
         } else {
-            turn.edit_store(self.store, edits)
+            turn.edit_store(self.store, edits, Some(trigger))
         }
     }
 

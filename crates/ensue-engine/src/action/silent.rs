@@ -7,10 +7,14 @@ use crate::store::Edit;
 use crate::{Sink, StatementId, Turn};
 
 #[cold]
-pub(super) fn edit_store(store: usize, edits: &[Edit], turn: &mut Turn) -> bool {
+pub(super) fn edit_store(store: usize, edits: &[Edit], trigger: &Row, turn: &mut Turn) -> bool {
     let Turn { statement, partition, .. } = *turn;
     let sink = &mut FailuresOnly(turn.sink);
-    Turn { world: turn.world, services: turn.services, sink, statement, partition }.edit_store(store, edits)
+    Turn { world: turn.world, services: turn.services, sink, statement, partition }.edit_store(
+        store,
+        edits,
+        Some(trigger),
+    )
 }
 
 struct FailuresOnly<'a>(&'a mut dyn Sink);

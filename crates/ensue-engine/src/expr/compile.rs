@@ -48,6 +48,8 @@ pub(crate) struct Compiler<'a> {
     pub passage: Passage,
     /// The conditions that its rows have met on their way, in its own frames.
     pub conditions_met: Vec<Expr>,
+    /// Whether the code is evaluated only to learn what rows it reads.
+    pub notes_rows: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -72,6 +74,7 @@ impl<'a> Compiler<'a> {
             rule: None,
             passage: Passage::Enters,
             conditions_met: Vec::new(),
+            notes_rows: false,
         }
     }
 
@@ -218,6 +221,7 @@ impl<'a> Compiler<'a> {
             ExprKind::Aggregate { read: Read::Value, .. } if expr.ty.is_integer() || expr.ty == Type::Double => {
                 self.boxed_number(expr)?
             }
+            _ if self.notes_rows => self.noting_rows(expr)?,
             _ => self.stateful(expr)?,
         })
     }

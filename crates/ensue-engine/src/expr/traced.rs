@@ -5,8 +5,8 @@
 
 use ensue_model::monitor::Symbol;
 use ensue_model::origin::{Parent, Parents};
-use ensue_model::plan::{Expr, ExprKind};
-use ensue_model::{Origin, Row, Type, Value};
+use ensue_model::plan::Expr;
+use ensue_model::{Origin, Row, Value};
 
 use super::{Compiled, Compiler, Frame, RowCode, ValueCode};
 use crate::aggregate::Accumulator;
@@ -29,30 +29,8 @@ impl Compiler<'_> {
     ) -> Compiled<RowCode> {
         let row = self.untraced_row(result)?;
         let Some(rule) = self.rule else { return Ok(row) };
-        let mut consulted = Vec::new();
-        for expr in conditions.into_iter().chain([result]) {
-            expr.walk(&mut |part, depth| match &part.kind {
-                _ if depth > 0 => {}
-                ExprKind::Subquery { .. }
-                | ExprKind::Neighbour { .. }
-                | ExprKind::TableRow { .. }
-                | ExprKind::StoredRows(_) => {
-                    consulted.push(part.clone());
-                }
-                ExprKind::TableAggregate { table, keys, .. } => {
-                    consulted
-                        .push(Expr::new(ExprKind::TableRow { table: table.clone(), keys: keys.clone() }, Type::Any));
-                }
-                _ => {}
-            });
-        }
-        Ok(RowCode::Traced(Box::new(TracedRow {
-            row,
-            rule,
-            context: self.context,
-            consulted: self.values(&consulted)?,
-            is_per_group: false,
-        })))
+        let consulted = self.consulted(conditions.into_iter().chain([result]))?;
+        Ok(RowCode::Traced(Box::new(TracedRow { row, rule, context: self.context, consulted, is_per_group: false })))
     }
 }
 

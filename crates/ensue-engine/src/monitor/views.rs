@@ -25,6 +25,8 @@ impl Views for Machine<'_> {
         if self.world.tracks_causes {
             self.sign(&mut row);
         }
-        self.services.write_block([(op, &row)], Some(self.current.monitor), self.world).map_err(|refused| refused.cause)
+        self.services
+            .write_block([(op, &row)], Some(self.current.monitor), None, self.world)
+            .map_err(|refused| refused.cause)
     }
 }

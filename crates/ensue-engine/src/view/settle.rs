@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use ensue_model::Row;
+use ensue_model::origin::Parent;
 use ensue_model::plan::monitor::Phase;
-use ensue_model::view::{self, Op};
+use ensue_model::view::Op;
 use smallvec::SmallVec;
 
-use super::{RefusedChange, View};
+use super::causes::Prompt;
+use super::{RefusedChange, View, Written};
 use crate::agenda::{Cause, Job, Urgency};
 use crate::expr::Scope;
 use crate::filter::Tier;
@@ -24,10 +26,11 @@ impl Engine {
         sink: &mut dyn Sink,
     ) -> Result<(), RefusedChange> {
         let changes: SmallVec<[_; 2]> = changes.into_iter().map(|change| (Op::Upsert, change)).collect();
-        if let (Some(inquiry), Some((_, first))) = (&self.world.inquiry, changes.first()) {
+        let first = changes.first().map(|&(_, first)| first);
+        self.services.write_block(changes, None, None, &mut self.world)?;
+        if let (Some(inquiry), Some(first)) = (&self.world.inquiry, first) {
             inquiry.begin(self.world.now, first);
         }
-        self.services.write_block(changes, None, &mut self.world)?;
         self.settle(sink);
         Ok(())
     }
@@ -36,34 +39,42 @@ impl Engine {
     pub(crate) fn settle_views(&mut self, sink: &mut dyn Sink) {
         let mut changed = SmallVec::<[_; 8]>::new();
         while let Some(Reverse((_, store))) = self.services.views.unsettled.pop() {
-            let step = self.net_change(store);
+            let mut prompt = Prompt::default();
+            let step = self.net_change(store, &mut prompt);
             if self.world.inquiry.is_some() {
                 let (stream, _) = self.services.views.get(store).streams[0];
                 step.inserted.iter().for_each(|row| self.inquire(stream, row));
             }
             let views = &mut self.services.views;
             let view = views.get(store);
+            if self.world.tracks_causes {
+                prompt.whole = Some(view.whole_prompt(&step, &prompt, &self.world));
+            }
             let (statement, cause, readers) =
                 (view.statement, view.cause.take().unwrap_or_default(), view.readers.len());
             for reader in (0..readers).filter(|_| step.any()) {
                 let (reader, source) = views.get(store).readers[reader];
-                views.get(reader).note(source, &step.inserted, &step.removed);
+                let view = views.get(reader);
+                view.note(source, &step.inserted, &step.removed);
+                if let Some(whole) = &prompt.whole {
+                    view.prompts.push(Parent::Step(whole.clone()));
+                }
                 views.unsettle(reader, cause);
             }
-            changed.push((store, step, cause));
+            changed.push((store, step, prompt, cause));
             self.report_fault(statement, sink);
         }
-        changed.into_iter().for_each(|(store, step, cause)| self.publish(store, step, cause, sink));
+        changed.into_iter().for_each(|(store, step, prompt, cause)| self.publish(store, step, &prompt, cause, sink));
     }
 
     /// Brings the view up to date, and gives what has changed since it last was, in order of key.
-    fn net_change(&mut self, store: usize) -> Box<Changes> {
+    fn net_change(&mut self, store: usize, prompt: &mut Prompt) -> Box<Changes> {
         let (Services { views, pool, .. }, world) = (&mut self.services, &mut self.world);
         let (view, mut step) = (views.get(store), pool.changes());
         let code = &self.statements[view.statement.0 as usize].code;
         let query = if let BodyCode::View(code) = &code.body { code.query.as_ref() } else { None };
         let (Some(query), Some(state)) = (query, &mut view.query) else {
-            view.take_writes(store, world, &mut step);
+            view.take_writes(store, world, &mut step, prompt);
             return step;
         };
         query.step(state, &code.sources, &mut view.noted, &Scope::new(world, 0), pool);
@@ -82,7 +93,7 @@ impl Engine {
         step
     }
 
-    fn publish(&mut self, store: usize, step: Box<Changes>, cause: Cause, sink: &mut dyn Sink) {
+    fn publish(&mut self, store: usize, step: Box<Changes>, prompt: &Prompt, cause: Cause, sink: &mut dyn Sink) {
         let Services { views, agenda, filters, pool, .. } = &mut self.services;
         if !step.any() {
             return pool.give_back(step);
@@ -98,10 +109,7 @@ impl Engine {
             step.inserted.iter().for_each(|row| tell(rows, row.clone()));
         }
         if is_awaited(changes) {
-            for (op, row) in view::changes(&step.inserted, &step.removed) {
-                let values: Vec<_> = row.values().iter().cloned().chain([op.into()]).collect();
-                tell(changes, Row::new(schema, values).with_origin_of(row));
-            }
+            prompt.changes(&step, schema, &self.world, |change| tell(changes, change));
         }
         if self.world.stores[store].consumers.is_empty() {
             return pool.give_back(step);
@@ -112,15 +120,18 @@ impl Engine {
 }
 
 impl View {
-    fn take_writes(&mut self, store: usize, world: &mut World, step: &mut Changes) {
+    fn take_writes(&mut self, store: usize, world: &mut World, step: &mut Changes, prompt: &mut Prompt) {
         self.written.sort_unstable_by(|&one, &other| self.before.key(one).cmp(self.before.key(other)));
         for id in self.written.drain(..) {
             let new = world.stores[store].row_with_key(self.before.key(id)).cloned();
-            let old = self.before.remove(id);
+            let Written { old, deleter } = self.before.remove(id);
             if old.as_ref().map(Row::values) == new.as_ref().map(Row::values) {
                 // Readers know the old row by identity, and will not hear of its twin.
                 world.replace_in_view(store, new.as_ref(), old.as_ref());
             } else {
+                if let (Some(deleter), Some(old), None) = (deleter, &old, &new) {
+                    prompt.deleters.push((old.clone(), deleter));
+                }
                 step.removed.extend(old);
                 step.inserted.extend(new);
             }

@@ -6,7 +6,7 @@ use ensue_model::view::{OP_FIELD, Op};
 use ensue_model::{Row, Schema, Value, builtin};
 use smallvec::SmallVec;
 
-use super::values_at;
+use super::{Written, values_at};
 use crate::agenda::Origin;
 use crate::collections::Keyed;
 use crate::expr::KeyBuffer;
@@ -33,17 +33,18 @@ struct Checked {
 
 impl Services {
     /// Each change is a row of a view with its op, or else has an op of its own. `by` is the writer, unless the block
-    /// comes from outside.
+    /// comes from outside, and `trigger` the event that it acts on.
     pub fn write_block<'r>(
         &mut self,
         changes: impl IntoIterator<Item = (Op, &'r Row)>,
         by: Option<StatementId>,
+        trigger: Option<&Row>,
         world: &mut World,
     ) -> Result<(), RefusedChange> {
         let changes: SmallVec<[_; 2]> = changes.into_iter().collect();
         let (of, mut block) = (changes.len(), SmallVec::<[Checked; 2]>::new());
         let mut will_be_there = (of > 1).then(Keyed::default);
-        for (index, (op, row)) in changes.into_iter().enumerate() {
+        for (index, &(op, row)) in changes.iter().enumerate() {
             let checked = self.check(op, row, will_be_there.as_mut(), world);
             block.push(checked.map_err(|cause| RefusedChange { index, of, cause })?);
         }
@@ -51,12 +52,18 @@ impl Services {
         if cause.is_none() {
             self.agenda.runaway = by;
         }
-        for Checked { store, key, row } in block {
+        for (Checked { store, key, row }, (_, change)) in block.into_iter().zip(changes) {
             let (view, old) = (self.views.get(store), world.stores[store].row_with_key(&key).cloned());
             world.replace_in_view(store, old.as_ref(), row.as_ref());
             view.len = view.len + usize::from(row.is_some()) - usize::from(old.is_some());
-            if view.before.find(&key).is_none() {
-                view.written.push(view.before.find_or_insert(&key, || old));
+            let deleter = (row.is_none() && old.is_some()).then(|| trigger.unwrap_or(change));
+            let id = view.before.find(&key).unwrap_or_else(|| {
+                let id = view.before.find_or_insert(&key, || Written { old, deleter: None });
+                view.written.push(id);
+                id
+            });
+            if let Some(deleter) = deleter {
+                view.before[id].deleter = (world.tracks_causes || deleter.origin().is_some()).then(|| deleter.clone());
             }
             self.views.schedule(store, cause.unwrap_or(self.agenda.cause), &mut self.agenda);
         }
@@ -99,20 +106,20 @@ impl Services {
 
 impl Turn<'_> {
     /// A statement's block. If it is refused, that is a fault.
-    pub fn write_view<'r>(&mut self, changes: impl IntoIterator<Item = (Op, &'r Row)>) -> bool {
-        let written = self.services.write_block(changes, Some(self.statement), self.world);
+    pub fn write_view<'r>(&mut self, changes: impl IntoIterator<Item = (Op, &'r Row)>, trigger: Option<&Row>) -> bool {
+        let written = self.services.write_block(changes, Some(self.statement), trigger, self.world);
         written.map_or_else(|refused| self.world.faults.raise(refused.to_string()).unwrap_or(false), |()| true)
     }
 
     /// The old rows go first, so that updates can trade keys.
     #[inline(never)]
-    pub fn edit_view(&mut self, edits: &[Edit]) -> bool {
+    pub fn edit_view(&mut self, edits: &[Edit], trigger: Option<&Row>) -> bool {
         let keeps_key =
             |edit: &Edit| edit.old.as_ref().zip(edit.new.as_ref()).is_some_and(|(old, new)| old.cmp_keys(new).is_eq());
         let leaving =
             edits.iter().filter(|edit| !keeps_key(edit)).filter_map(|edit| Some((Op::Delete, edit.old.as_ref()?)));
         let op = |edit| if keeps_key(edit) { Op::Update } else { Op::Insert };
-        self.write_view(leaving.chain(edits.iter().filter_map(|edit| Some((op(edit), edit.new.as_ref()?)))))
+        self.write_view(leaving.chain(edits.iter().filter_map(|edit| Some((op(edit), edit.new.as_ref()?)))), trigger)
     }
 }
 

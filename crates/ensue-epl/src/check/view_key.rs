@@ -76,7 +76,9 @@ impl Fixed<'_> {
         let ons: Vec<_> =
             (1..).zip(steps).filter(|(joined, (kind, _))| holds(*joined, *kind)).flat_map(|(_, (_, on))| on).collect();
         for conjunct in ons.into_iter().chain(&select.condition).flat_map(Expr::conjuncts) {
-            let ExprKind::Compare(Comparison::Equal, left, right) = &conjunct.kind else { continue };
+            let (ExprKind::Compare(Comparison::Equal, left, right) | ExprKind::Is(left, right)) = &conjunct.kind else {
+                continue;
+            };
             for (known, other) in [(left, right), (right, left)] {
                 if self.has(known) && !self.has(other) {
                     self.values.push(Expr::clone(other));
@@ -90,12 +92,30 @@ impl Fixed<'_> {
                 None => frame_row(0, source.schema),
             };
             let has_column = |slot: usize| self.has(&Expr::member(row.clone(), source.schema, slot));
-            if !self.rows.contains(&number) && own_key(source).is_some_and(|key| key.into_iter().all(has_column)) {
+            let has_key = own_key(source).is_some_and(|key| key.into_iter().all(has_column));
+            if !self.rows.contains(&number) && (has_key || is_padding(select, number, &row)) {
                 self.rows.push(number);
             }
         }
         self.values.len() + self.rows.len() > before
     }
+}
+
+/// Whether `where` wants null of a column that the source's left join compares, so that its `row` can be no partner.
+fn is_padding(select: &Select, source: usize, row: &Expr) -> bool {
+    let step = select.join.as_ref().and_then(|join| join.steps.get(source.checked_sub(1)?));
+    let Some((JoinKind::Left, Some(on))) = step else { return false };
+    let is_compared = |column: &Expr| {
+        on.conjuncts().into_iter().any(|conjunct| {
+            matches!(&conjunct.kind, ExprKind::Compare(_, left, right) if is_same(left, column) || is_same(right, column))
+        })
+    };
+    select.condition.iter().flat_map(Expr::conjuncts).any(|conjunct| match &conjunct.kind {
+        ExprKind::Is(column, null) if null.as_constant().is_some_and(Value::is_null) => {
+            matches!(&column.kind, ExprKind::Member(of, _) if is_same(of, row)) && is_compared(column)
+        }
+        _ => false,
+    })
 }
 
 /// Slots in which no two of the source's rows agree.

@@ -29,7 +29,7 @@ impl Heap {
         types: &Types,
     ) -> Thrown<Datum> {
         let fields = Thawer::new(self, types).row(row, ty).map_err(thrown)?;
-        let origin = row.header().and(row.origin()).cloned();
+        let origin = row.origin().and_then(|origin| origin.of_input()).cloned();
         Ok(self.alloc(Object::Event { ty, fields, time, is_external, origin }).into())
     }
 

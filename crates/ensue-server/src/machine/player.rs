@@ -185,11 +185,11 @@ impl Intake<'_> {
             let Details { text, remark, .. } = *details.unwrap_or_default();
             return self.reject(None, &remark, &text);
         };
-        let schema = row.schema();
+        let name = row.type_name();
         if let Err(why) = self.send(time, row, details.as_deref()) {
             let Details { text, remark, .. } = *details.unwrap_or_default();
             let reason = if remark.is_empty() { why } else { format!("{remark}: {why}") };
-            self.reject(Some(&schema.name), &reason, &text);
+            self.reject(Some(&name), &reason, &text);
         }
     }
 

@@ -1,21 +1,32 @@
 //! Puts what became of an event into words.
 
+use ensue_model::Diverted;
 use ensue_model::origin::Node;
 
 use super::{Awaited, Captions, Clause, Ending, Finding, Miss, Quote, Verdict, WhyNot, draw, json, typed};
-use crate::Row;
+use crate::{Row, Value};
 
 struct Line(String, Vec<Line>);
 
 impl WhyNot {
     pub fn render(&self, captions: &Captions) -> String {
-        let mut verdicts: Vec<_> = self.verdicts.iter().map(|verdict| self.verdict(verdict, captions)).collect();
+        let diversion = self.diversion().map(|line| Line(line, Vec::new()));
+        let verdicts = self.verdicts.iter().map(|verdict| self.verdict(verdict, captions));
+        let mut verdicts: Vec<_> = diversion.into_iter().chain(verdicts).collect();
         let is_change = crate::views::is_for_view(&self.event);
         let nothing = if is_change { "it left no new row in its view" } else { "no rule was waiting for it" };
         verdicts.extend(verdicts.is_empty().then(|| Line(nothing.to_owned(), Vec::new())));
         let (event, mut text) = (captions.event(self.id, Some((self.time, self.event.clone()))), String::new());
         draw(Line(event, verdicts), &|Line(line, below)| (line, below), "", &mut text);
         text
+    }
+
+    /// Why the event was kept from the rules, if it was.
+    fn diversion(&self) -> Option<String> {
+        Some(match Diverted::ALL.into_iter().find(|stream| stream.schema() == self.event.schema())? {
+            Diverted::Late => "it was late, so only rules that read `Late` could see it".to_owned(),
+            Diverted::Rejected => format!("it was rejected: {}", self.event.get("reason").and_then(Value::as_str)?),
+        })
     }
 
     fn verdict(&self, Verdict { rule, fired, findings }: &Verdict, captions: &Captions) -> Line {
