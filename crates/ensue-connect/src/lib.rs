@@ -11,6 +11,8 @@ mod encode;
 mod files;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod settings;
 mod sink;
 mod source;
@@ -38,10 +40,14 @@ const SOURCES: Kinds<dyn Source> = &[
     #[cfg(feature = "http")]
     ("ensue", upstream::source),
     ("file", files::follow::source),
+    #[cfg(feature = "postgres")]
+    ("postgres", postgres::source),
 ];
 
 const SINKS: Kinds<dyn Sink> = &[
     ("file", files::roll::sink),
+    #[cfg(feature = "postgres")]
+    ("postgres", postgres::sink),
     #[cfg(feature = "http")]
     ("webhook", webhook::sink),
 ];

@@ -2,6 +2,8 @@
 //! must give what an undisturbed run gives.
 
 mod files;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod run;
 mod service;
 #[path = "../server/support.rs"]

@@ -1,11 +1,12 @@
 //! What a source delivers to. One delivery is with the engine and the disk while the source gathers the next.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ensue::{Op, Row, Value};
 use ensue_connect::{Delivery, Intake, Marks, Outcome, Parcel, Reading, SourceWiring, Trouble};
+use serde::de::IgnoredAny;
 use tokio::task::JoinHandle;
 
 use super::decode::Decoder;
@@ -85,6 +86,7 @@ impl Intake for Dock<'_> {
     fn load(&mut self, rows: Parcel) -> Outcome {
         let (decoder, owner, source) = (self.decoder()?, self.connector.owner.clone(), self.name.to_owned());
         let view = decoder.view().ok_or_else(|| Trouble::new("its `type` must be a view that takes changes"))?;
+        check_columns(view, &rows)?;
         let records = decoder.without_time().decode(&rows)?;
         let is_first = *lock(&self.connector.is_awaited);
         self.all.runtime.block_on(self.all.node.change(0, move |machine| {
@@ -150,6 +152,17 @@ async fn hand_in(node: Arc<Node>, mut progress: Progress) -> Result<Option<Strin
         }
         tokio::time::sleep(PUSHED_BACK).await;
     }
+}
+
+/// A message may leave a field out, but a table that lacks one would quietly fill the view with nulls.
+fn check_columns(input: ensue::Schema, rows: &Parcel) -> Outcome {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let columns: HashMap<String, IgnoredAny> = serde_json::from_slice(rows.message(0).1)?;
+    let fields = &input.fields[..input.fields.len() - 1];
+    let lacking = fields.iter().find(|field| !columns.keys().any(|column| ensue_io::same_name(column, &field.name)));
+    lacking.map_or(Ok(()), |field| Err(Trouble::new(format!("the field `{}` matches no column", field.name))))
 }
 
 /// One block that makes the view hold the records' rows. If any cannot be read, it is not known which rows should go, so
