@@ -295,8 +295,12 @@ impl KeyCode {
     /// The key, if it is one slot.
     #[inline(always)]
     pub fn slot<'a>(&self, frame: &Frame<'a>) -> Option<&'a [Value; 1]> {
-        let [ValueCode::Slot(slot)] = *self.0 else { return None };
-        frame.slots.get(slot).map(std::array::from_ref)
+        frame.slots.get(self.sole_slot()?).map(std::array::from_ref)
+    }
+
+    #[inline(always)]
+    pub fn sole_slot(&self) -> Option<usize> {
+        if let [ValueCode::Slot(slot)] = *self.0 { Some(slot) } else { None }
     }
 
     pub fn cannot_fail(&self) -> bool {

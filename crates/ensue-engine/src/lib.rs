@@ -133,3 +133,6 @@ impl Turn<'_> {
         }
     }
 }
+
+/// How many events to [foresee](Engine::foresee) at once.
+pub const MOST_FORESEEN: usize = 32;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ensue_model::origin::{Parent, Spares};
 use ensue_model::{Row, Schema, Value};
 
 const WIDEST_ROW: usize = 32;
@@ -24,6 +25,7 @@ pub(crate) struct Changes {
 pub(crate) struct Pool {
     /// By width.
     rows: [SpareRows; WIDEST_ROW],
+    pub origins: Spares,
     #[expect(clippy::vec_box, reason = "buffers are handed in and out, and a box moves as one word")]
     changes: Vec<Box<Changes>>,
 }
@@ -68,14 +70,16 @@ impl SpareRows {
 
     /// Keeps a row that nothing else holds.
     #[inline(never)]
-    pub fn recycle(&mut self, mut row: Row) {
+    pub fn recycle(&mut self, mut row: Row, origins: &mut Spares) {
+        if row.origin().is_some()
+            && let Some(origin) = row.replace_origin(None)
+        {
+            origins.recycle(origin);
+        }
         if self.0.len() < SPARE_ROWS_OF_EACH_WIDTH && row.values().len() == row.schema().fields.len() {
             // A spare must not keep an event alive, or its sender could not refill it.
             if row.values().iter().any(Value::is_composite) {
                 row.edit(|slots| slots.iter_mut().for_each(|slot| slot.set(Value::Null)));
-            }
-            if row.origin().is_some() {
-                row.set_origin(None);
             }
             self.0.push(row);
         }
@@ -85,18 +89,18 @@ impl SpareRows {
 impl Pool {
     /// The widest rows share a list, and are made anew when a spare's width is wrong.
     #[inline(always)]
-    fn spares(&mut self, width: usize) -> &mut SpareRows {
-        &mut self.rows[width.min(WIDEST_ROW - 1)]
+    fn list_for(width: usize) -> usize {
+        width.min(WIDEST_ROW - 1)
     }
 
     #[inline(always)]
     pub fn row(&mut self, schema: Schema, fill: impl FnOnce(&mut [Value])) -> Row {
-        self.spares(schema.fields.len()).row(schema, fill)
+        self.rows[Self::list_for(schema.fields.len())].row(schema, fill)
     }
 
     #[inline]
     pub fn copy(&mut self, schema: Schema, values: &[Value]) -> Row {
-        self.spares(schema.fields.len()).copy(schema, values)
+        self.rows[Self::list_for(schema.fields.len())].copy(schema, values)
     }
 
     pub fn duplicate(&mut self, row: &Row) -> Row {
@@ -110,7 +114,7 @@ impl Pool {
     #[inline(always)]
     pub fn recycle(&mut self, row: Row) {
         if row.is_unique() {
-            self.spares(row.values().len()).recycle(row);
+            self.rows[Self::list_for(row.values().len())].recycle(row, &mut self.origins);
         }
     }
 
@@ -129,6 +133,14 @@ impl Pool {
         while let Some(row) = rows.pop() {
             self.recycle(row);
         }
+    }
+
+    #[inline(never)]
+    pub fn recycle_members(&mut self, members: Vec<Parent>) {
+        let rows =
+            members.into_iter().filter_map(|member| if let Parent::Row(row) = member { Some(row) } else { None });
+        let rows: Vec<_> = rows.inspect(crate::prefetch::row).collect();
+        rows.into_iter().for_each(|row| self.recycle(row));
     }
 
     #[inline(always)]

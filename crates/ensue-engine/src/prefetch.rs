@@ -3,6 +3,8 @@
 use ensue_model::Row;
 
 pub(crate) const CACHE_LINE: usize = 64;
+/// A table of no more than this is likely to be in the core's own cache.
+pub(crate) const NEAR_BYTES: usize = 1 << 20;
 
 #[inline(always)]
 #[allow(unsafe_code)]

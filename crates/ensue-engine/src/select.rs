@@ -58,6 +58,10 @@ pub(crate) struct Selecting<'a, 't> {
 }
 
 impl SelectCode {
+    pub fn foresee<'r>(&self, state: &SelectState, rows: impl Iterator<Item = &'r Row>) {
+        self.projection.aggregation.foresee(&state.groups, rows);
+    }
+
     pub fn new(select: &Select, sources: &[SourceCode], compiler: &mut Compiler) -> Compiled<Self> {
         let (join, condition) = match &select.join {
             Some(join) => {

@@ -100,6 +100,16 @@ pub(crate) struct Instance {
     select: Option<SelectState>,
 }
 
+impl Statement {
+    /// For a [direct](StatementCode::is_direct) one.
+    pub fn foresee<'r>(&self, partition: u32, events: impl Iterator<Item = &'r Row>) {
+        let state = self.instances.get(partition).and_then(|instance| instance.select.as_ref());
+        if let (BodyCode::Select(code), Some(state)) = (&self.code.body, state) {
+            code.foresee(state, events);
+        }
+    }
+}
+
 /// An instance's sources, as the rest of it sees them.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {

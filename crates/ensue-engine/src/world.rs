@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use ensue_model::origin::Parents;
+use ensue_model::origin::{Parent, Parents};
 use ensue_model::plan::Name;
 use ensue_model::{Calendar, Fault, Schema, Time, Value};
 use foldhash::HashMap;
@@ -22,6 +22,8 @@ pub(crate) struct World {
     pub tracks_causes: bool,
     /// While a result looks for its causes, the rows that its subqueries find.
     pub consulted: RefCell<Option<Parents>>,
+    /// The latest batch of members that a group has let go of, until the next result takes them to the pool.
+    pub departed: RefCell<Vec<Parent>>,
     /// Of an engine that explains what becomes of one event.
     pub inquiry: Option<Box<Inquiry>>,
     pub variables: Named<Variable>,

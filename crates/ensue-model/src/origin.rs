@@ -5,16 +5,16 @@
 //! gave out, such as the tuple of a join or a partial match, stands for the rows in its slots.
 
 mod members;
+mod spares;
 
-use std::hint::black_box;
-use std::ops::BitXor;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use smallvec::{SmallVec, smallvec};
-use triomphe::{ArcUnion, ArcUnionBorrow, UniqueArc};
+use smallvec::SmallVec;
+use triomphe::{ArcUnion, ArcUnionBorrow};
 
 pub use self::members::{Members, Membership};
+pub use self::spares::Spares;
 use crate::monitor::Symbol;
 use crate::{Row, Text, Time, Value};
 
@@ -54,8 +54,8 @@ pub struct Derivation {
     /// The origin of the input event that the row is a copy of, whose header it shows.
     pub copy_of: Option<Origin>,
     depth: u32,
-    pub time: Time,
     pub parents: Parents,
+    pub time: Time,
 }
 
 pub type Parents = SmallVec<[Parent; 2]>;
@@ -90,42 +90,13 @@ impl Origin {
     /// `copy_of` is the origin of the row that this one copies, if it copies one.
     #[inline]
     pub fn derived(rule: Option<Symbol>, time: Time, parents: Parents, copy_of: Option<&Self>) -> Self {
-        Self::gathered(rule, time, copy_of, |own| *own = parents)
-    }
-
-    /// As [`derived`](Self::derived), with the parents written where they will stay.
-    #[inline(always)]
-    pub fn gathered(
-        rule: Option<Symbol>,
-        time: Time,
-        copy_of: Option<&Self>,
-        gather: impl FnOnce(&mut Parents),
-    ) -> Self {
-        Self::at_most(DEEPEST, rule, time, copy_of, gather)
+        Spares::default().derived(rule, time, copy_of, |own| *own = parents)
     }
 
     /// Of something that is made again and again from what it was before, such as a stored row that is updated.
     #[inline]
     pub fn revised(rule: Option<Symbol>, time: Time, parents: Parents, copy_of: Option<&Self>) -> Self {
-        Self::at_most(DEEPEST_REVISION, rule, time, copy_of, |own| *own = parents)
-    }
-
-    #[inline(always)]
-    fn at_most(
-        deepest: u32,
-        rule: Option<Symbol>,
-        time: Time,
-        copy_of: Option<&Self>,
-        gather: impl FnOnce(&mut Parents),
-    ) -> Self {
-        let copy_of = copy_of.and_then(Self::of_input).cloned();
-        let mut made = UniqueArc::new(Derivation { rule, time, parents: Parents::new(), copy_of, depth: 0 });
-        gather(&mut made.parents);
-        made.depth = made.parents.iter().map(Parent::depth).max().unwrap_or(0) + 1;
-        if made.depth > deepest {
-            made.summarise();
-        }
-        Self(ArcUnion::from_second(made.shareable()))
+        Spares::default().revised(rule, time, copy_of, |own| *own = parents)
     }
 
     #[inline(always)]
@@ -151,12 +122,6 @@ impl Origin {
         self.address() as usize
     }
 
-    /// What it is a revision of, if it is one.
-    fn earlier(&self) -> Option<&Self> {
-        let Node::Derived(derivation) = self.node() else { return None };
-        if let Parent::Step(earlier) = derivation.parents.first()? { Some(earlier) } else { None }
-    }
-
     #[inline]
     fn is_of_a_rule(&self) -> bool {
         matches!(self.node(), Node::Derived(Derivation { rule: Some(_), .. }))
@@ -170,29 +135,6 @@ impl Origin {
     #[inline]
     fn depth(&self) -> u32 {
         if let Node::Derived(derivation) = self.node() { derivation.depth } else { 0 }
-    }
-}
-
-impl Derivation {
-    #[cold]
-    fn summarise(&mut self) {
-        let causes = Causes::of(self.parents.drain(..).collect());
-        (self.parents, self.depth) = (smallvec![Parent::Summary(Arc::new(causes))], 1);
-    }
-}
-
-/// Reads what dropping the parents will free, a generation at a time. That way the waits for memory overlap, where a drop
-/// would follow one chain of revisions after another, link by link.
-fn fetch<'p>(parents: impl Iterator<Item = &'p Parent>) {
-    let read = |origins: &[&Origin]| {
-        black_box(origins.iter().map(|it| ArcUnion::strong_count(&it.0) ^ it.depth() as usize).fold(0, BitXor::bitxor));
-    };
-    let mut origins: Vec<_> = parents.filter_map(Parent::origin).collect();
-    read(&origins);
-    origins.retain(|origin| ArcUnion::strong_count(&origin.0) == 1);
-    while !origins.is_empty() {
-        origins = origins.into_iter().filter_map(Origin::earlier).collect();
-        read(&origins);
     }
 }
 

@@ -51,11 +51,19 @@ impl Row {
     /// In a copy, if anything else holds the row.
     #[inline]
     pub fn set_origin(&mut self, origin: Option<Origin>) {
+        self.replace_origin(origin);
+    }
+
+    /// As [`set_origin`](Self::set_origin), and gives the one that it had.
+    #[inline(always)]
+    pub fn replace_origin(&mut self, origin: Option<Origin>) -> Option<Origin> {
         if !self.is_unique() {
             *self = self.duplicate();
         }
-        self.0
-            .with_arc_mut(|arc| Arc::get_mut(arc).expect("the row was just made unique").header_mut().origin = origin);
+        self.0.with_arc_mut(|arc| {
+            let row = Arc::get_mut(arc).expect("the row was just made unique");
+            std::mem::replace(&mut row.header_mut().origin, origin)
+        })
     }
 
     /// The same row, from where `other` came.

@@ -267,6 +267,14 @@ impl Engine {
         Ok(())
     }
 
+    /// Says which events come next, best [`MOST_FORESEEN`](crate::MOST_FORESEEN) at a time. It changes nothing, but
+    /// with large state they then wait for memory together.
+    pub fn foresee<'r>(&self, event_type: EventType, events: impl Iterator<Item = &'r Row> + Clone) {
+        if self.accepted.get(event_type.stream.0 as usize) == Some(&Some(event_type.schema)) {
+            self.core.foresee(event_type.stream, events);
+        }
+    }
+
     #[inline(always)]
     fn is_current(&self, event_type: EventType, event: &Row) -> bool {
         self.accepted.get(event_type.stream.0 as usize) == Some(&Some(event_type.schema)) && event_type.describes(event)

@@ -44,7 +44,9 @@ mod usage;
 mod views;
 
 pub use engine::Engine;
-pub use ensue_engine::{Damaged, Fate, Holdings, Migration, Packer, PartChange, RefusedChange, Settings, Unpacker};
+pub use ensue_engine::{
+    Damaged, Fate, Holdings, MOST_FORESEEN, Migration, Packer, PartChange, RefusedChange, Settings, Unpacker,
+};
 pub use ensue_epl::{Parameters, schema_text, undeclared_types};
 pub use ensue_model::monitor::{EventText, Types as MonitorTypes};
 pub use ensue_model::origin::{Causes, MOST_CAUSES};

@@ -2,9 +2,9 @@
 //! after a fault, none is.
 
 use ensue_model::monitor::Symbol;
-use ensue_model::origin::{Parent, Parents};
+use ensue_model::origin::Parent;
 use ensue_model::plan::{Change, Clause, Expr, Merge};
-use ensue_model::{Origin, Row, Time};
+use ensue_model::{Origin, Row};
 use smallvec::SmallVec;
 
 use super::{Assignments, InsertCode};
@@ -131,7 +131,7 @@ impl MergeCode {
             }
         }
         if let (Some(_), Some(updated)) = (self.rule, &mut edit.new) {
-            updated.set_origin(Some(self.revision(stored, trigger, turn.world.now)));
+            updated.set_origin(Some(self.revision(stored, trigger, turn)));
         }
         if edit.old.is_some() {
             edits.push(edit);
@@ -140,10 +140,11 @@ impl MergeCode {
 
     /// The earlier row's own values are let go.
     #[inline(never)]
-    fn revision(&self, stored: &Row, trigger: &Row, now: Time) -> Origin {
-        let mut parents: Parents = stored.origin().cloned().map(Parent::Step).into_iter().collect();
-        trigger.as_parents(&mut |parent| parents.push(parent));
-        Origin::revised(self.rule, now, parents, stored.origin())
+    fn revision(&self, stored: &Row, trigger: &Row, turn: &mut Turn) -> Origin {
+        turn.services.pool.origins.stocked().revised(self.rule, turn.world.now, stored.origin(), |parents| {
+            stored.origin().into_iter().for_each(|earlier| parents.push(Parent::Step(earlier.clone())));
+            trigger.as_parents(&mut |parent| parents.push(parent));
+        })
     }
 }
 

@@ -184,10 +184,17 @@ impl Aggregation {
             Some(key) => tier.locate(key, &self.aggregates, row, entering),
             None => self.locate_by_any_key(tier, row, frame),
         };
-        let roster = self.rostered.map(|passage| enrol(&mut tier.rosters, id, row, passage.or_leaves(entering)));
+        let roster = self.rostered.map(|passage| enrol(&mut tier.rosters, id, row, passage.or_leaves(entering), frame));
         let (group, id) = (&mut tier.groups[id], GroupId { level: 0, id });
         let accumulators = group.count(id, &self.aggregates, frame, entering, emptied);
         (id, GroupView { accumulators, roster, ..GroupView::default() })
+    }
+
+    /// Asks for the groups of rows that will soon enter.
+    pub fn foresee<'r>(&self, groups: &Groups, rows: impl Iterator<Item = &'r Row>) {
+        if let (Groups::Many(tiers), Some(slot)) = (groups, self.keys.sole_slot()) {
+            tiers.tiers[0].groups.prefetch_keys(rows.filter_map(|row| row.values().get(slot)));
+        }
     }
 
     #[inline(never)]
@@ -464,12 +471,12 @@ impl Tiers {
 }
 
 #[inline(always)]
-fn enrol<'r>(rosters: &'r mut Vec<Roster>, group: u32, row: &Row, passage: Passage) -> &'r Roster {
+fn enrol<'r>(rosters: &'r mut Vec<Roster>, group: u32, row: &Row, passage: Passage, frame: &Frame) -> &'r Roster {
     if rosters.len() <= group as usize {
         rosters.resize_with(group as usize + 1, || Roster::EMPTY);
     }
     let roster = &mut rosters[group as usize];
-    roster.witness(row, passage);
+    roster.witness(row, passage, frame.scope.world);
     roster
 }
 

@@ -9,6 +9,7 @@ use ensue_model::origin::{Membership, Parent};
 use super::Accumulator;
 use crate::prefetch;
 use crate::snapshot::{Loaded, Persist, Reader, Writer};
+use crate::world::World;
 
 /// What becomes of a row.
 #[derive(Clone, Copy)]
@@ -47,8 +48,9 @@ pub(crate) enum Roster {
 
 const _: () = assert!(size_of::<Roster>() == prefetch::CACHE_LINE);
 
+/// Now and then it gives a batch of members that have left.
 #[inline(always)]
-fn pass(group: &mut Membership, row: &Row, passage: Passage) {
+fn pass(group: &mut Membership, row: &Row, passage: Passage) -> Option<Vec<Parent>> {
     match passage {
         Passage::Enters | Passage::EntersInTurn => group.enter(row),
         Passage::EntersForGood => {
@@ -56,18 +58,23 @@ fn pass(group: &mut Membership, row: &Row, passage: Passage) {
             group.forget_earliest();
         }
         Passage::Leaves => group.leave(row),
-        Passage::LeavesInTurn => return group.leave_in_turn(row),
+        Passage::LeavesInTurn => group.leave_in_turn(row),
     }
     prefetch::line(group.end().wrapping_add(prefetch::CACHE_LINE / 2));
+    if let Passage::Leaves | Passage::LeavesInTurn = passage { group.tidy() } else { None }
 }
 
 impl Roster {
     pub const EMPTY: Self = Self::Few { len: 0, offsets: [0; _], base: 0 };
 
     #[inline(never)]
-    pub fn witness(&mut self, row: &Row, passage: Passage) {
+    pub fn witness(&mut self, row: &Row, passage: Passage, world: &World) {
         match self {
-            Self::Many(group) => pass(group, row, passage),
+            Self::Many(group) => {
+                if let Some(departed) = pass(group, row, passage) {
+                    world.departed.replace(departed);
+                }
+            }
             Self::Few { len: len @ 1.., offsets, .. }
                 if matches!(passage, Passage::LeavesInTurn) && row.input_id().is_some() =>
             {

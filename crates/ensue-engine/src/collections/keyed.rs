@@ -100,6 +100,17 @@ impl<T> Keyed<T> {
         self.entries.prefetch(id);
     }
 
+    /// Asks for what searches for these keys will read. They then wait for memory together, and not in turn.
+    pub fn prefetch_keys<'k>(&self, keys: impl Iterator<Item = &'k Value>) {
+        if self.index.capacity() * size_of::<Entry<T>>() < prefetch::NEAR_BYTES {
+            return;
+        }
+        let hashes = keys.map(|key| self.hasher.hash(std::slice::from_ref(key)) as u32);
+        let hashes: smallvec::SmallVec<[_; crate::MOST_FORESEEN]> =
+            hashes.inspect(|&hash| self.index.prefetch(hash)).collect();
+        hashes.iter().filter_map(|&hash| self.index.find(hash, |_| true)).for_each(|id| self.prefetch(id));
+    }
+
     /// For an entry that has been [prefetched](Self::prefetch) itself.
     #[inline(always)]
     pub fn prefetch_for_removal(&self, id: u32) {

@@ -28,6 +28,16 @@ pub(crate) enum Shortcut {
 }
 
 impl Engine {
+    /// Asks for the memory that these events will need, where the shortcut tells what that is.
+    pub fn foresee<'r>(&self, stream: StreamId, events: impl Iterator<Item = &'r Row> + Clone) {
+        events.clone().for_each(crate::prefetch::row);
+        if let Shortcut::Sole { listener: Candidate { target, .. }, is_direct: true } =
+            self.services.filters.shortcut(stream)
+        {
+            self.statements[target.statement.0 as usize].foresee(target.partition, events);
+        }
+    }
+
     /// Whether an event from outside is certain to concern nobody.
     #[inline(always)]
     pub(super) fn is_barred(&mut self, stream: StreamId, event: &Row) -> bool {

@@ -4,7 +4,7 @@
 //! and the rows that its subqueries, tables and `prev`s gave. To learn the last, those expressions are evaluated once more.
 
 use ensue_model::monitor::Symbol;
-use ensue_model::origin::{Parent, Parents};
+use ensue_model::origin::{Parent, Parents, Spares};
 use ensue_model::plan::Expr;
 use ensue_model::{Origin, Row, Value};
 
@@ -47,14 +47,18 @@ impl RowCode {
 impl TracedRow {
     #[inline(never)]
     pub(super) fn eval(&self, frame: &Frame, pool: &mut Pool) -> Option<Row> {
+        let departed = &frame.scope.world.departed;
+        if !departed.borrow().is_empty() {
+            pool.recycle_members(departed.take());
+        }
         let mut row = self.row.eval(frame, pool)?;
         let is_own = row.origin().is_some() && frame.row.is_some_and(|own| own.identity() == row.identity());
         if is_own && frame.group.is_none() {
             return Some(self.passed_on(row, frame));
         }
         let origin =
-            Origin::gathered(Some(self.rule), frame.now(), row.origin(), |parents| self.gather(frame, parents));
-        row.set_origin(Some(origin));
+            pool.origins.derived(Some(self.rule), frame.now(), row.origin(), |parents| self.gather(frame, parents));
+        row.replace_origin(Some(origin));
         Some(row)
     }
 
@@ -91,7 +95,7 @@ impl TracedRow {
 
 impl Frame<'_> {
     /// What a result takes from frame 0: the members of its group, or if it has none its row.
-    #[inline]
+    #[inline(always)]
     pub fn as_parents(&self, note: &mut impl FnMut(Parent)) {
         let mut has_members = false;
         if let Some(group) = self.group {
@@ -100,10 +104,10 @@ impl Frame<'_> {
                 roster.as_parents(note);
             }
             let witnesses = group.accumulators.last().into_iter().chain(group.scattered.iter().copied());
-            for members in witnesses.filter_map(Accumulator::members) {
+            witnesses.filter_map(Accumulator::members).for_each(|members| {
                 has_members = true;
                 note(members);
-            }
+            });
         }
         // The row that a group's result is made on may only be an example, or one that has left.
         self.row.filter(|_| !has_members || !self.inserting).into_iter().for_each(|row| row.as_parents(note));
@@ -121,6 +125,6 @@ impl Frame<'_> {
 
     #[inline(never)]
     fn origin(&self, rule: Option<Symbol>) -> Origin {
-        Origin::gathered(rule, self.now(), None, |parents| self.as_parents(&mut |parent| parents.push(parent)))
+        Spares::default().derived(rule, self.now(), None, |parents| self.as_parents(&mut |parent| parents.push(parent)))
     }
 }

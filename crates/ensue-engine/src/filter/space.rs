@@ -228,7 +228,8 @@ impl Grid {
     #[inline(always)]
     fn each_near(&self, probe: impl Probe, mut visit: impl FnMut(u32)) -> bool {
         let Region { sides } = probe.extent();
-        let [(left, columns), (bottom, rows)] = [0, 1].map(|axis| cells_near(sides[axis], self.density[axis]));
+        let [(left, columns), (bottom, rows)] =
+            [cells_near(sides[0], self.density[0]), cells_near(sides[1], self.density[1])];
         if columns.saturating_mul(rows) > self.cells.capacity() as i64 {
             return false;
         }

@@ -17,7 +17,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use triomphe::{Arc, HeaderSlice, HeaderWithLength, ThinArc};
 
-use super::{MOST_CAUSES, Origin, Parent, fetch};
+use super::spares::fetch;
+use super::{MOST_CAUSES, Origin, Parent};
 use crate::Row;
 
 /// Entries that are not worth a new log.
@@ -55,8 +56,13 @@ struct Annex {
     depth: u32,
 }
 
-/// With its depth, so that a new log can be made without a look at any row.
-type Held = (Parent, u32);
+/// Half the size of a [`Parent`]. It has its depth, so that a new log can be made without a look at any row.
+#[derive(Clone)]
+enum Held {
+    Input(u64),
+    Row(Row, u32),
+    Step(Origin, u32),
+}
 
 /// A member's key, which is the same for a copy of its row, above two flags.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -98,6 +104,32 @@ impl Entry {
 
     fn is_held(self) -> bool {
         !self.has(Self::CANCELS | Self::SPELT)
+    }
+}
+
+impl Held {
+    #[inline]
+    fn of(member: Parent, depth: u32) -> Option<Self> {
+        match member {
+            Parent::Input(id) => Some(Self::Input(id)),
+            Parent::Row(row) => Some(Self::Row(row, depth)),
+            Parent::Step(origin) => Some(Self::Step(origin, depth)),
+            Parent::Group(_) | Parent::Summary(_) => None,
+        }
+    }
+
+    #[inline]
+    fn depth(&self) -> u32 {
+        if let Self::Row(_, depth) | Self::Step(_, depth) = *self { depth } else { 0 }
+    }
+
+    #[inline]
+    fn into_parent(self) -> Parent {
+        match self {
+            Self::Input(id) => Parent::Input(id),
+            Self::Row(row, _) => Parent::Row(row),
+            Self::Step(origin, _) => Parent::Step(origin),
+        }
     }
 }
 
@@ -163,7 +195,6 @@ impl Membership {
             return self.leave(row);
         }
         self.stretch.start += 1;
-        self.renew_if_stale();
     }
 
     #[inline(never)]
@@ -186,13 +217,13 @@ impl Membership {
             self.renew(0);
         }
         self.append(entry);
+        let Some(member) = Held::of(member, depth).filter(|_| entry.is_held()) else { return };
         match Arc::get_mut(&mut self.log).map(|own| &mut own.header.header) {
-            _ if !entry.is_held() => {}
             Some(annex) => {
                 annex.depth = annex.depth.max(depth);
-                annex.own_held().push((member, depth));
+                annex.own_held().push(member);
             }
-            None => self.log.header.header.held().push((member, depth)),
+            None => self.log.header.header.held().push(member),
         }
     }
 
@@ -214,44 +245,44 @@ impl Membership {
             self.append(Entry(entry.0 | Entry::CANCELS));
             self.cancelled += 1;
         }
-        self.renew_if_stale();
     }
 
+    /// To follow the leaving of a row. Once half of the log is stale, it gives up the members that have left.
     #[inline(always)]
-    fn renew_if_stale(&mut self) {
+    pub fn tidy(&mut self) -> Option<Vec<Parent>> {
         let (gone, entered) = (self.stretch.start + self.cancelled, self.stretch.end - self.cancelled);
-        if 2 * gone as usize > entered as usize + 2 * FEW {
-            self.renew(0);
-        }
+        (2 * gone as usize > entered as usize + 2 * FEW).then(|| self.renew(0))
     }
 
-    /// Starts a new log, without so many of the oldest members.
+    /// Starts a new log, without so many of the oldest members. Gives those that were held and no longer are.
     #[inline(never)]
-    fn renew(&mut self, dropped: usize) {
-        let (Stretch { start, end }, cancelled) = (self.stretch, self.cancelled as usize);
+    fn renew(&mut self, dropped: usize) -> Vec<Parent> {
+        let (end, cancelled) = (self.stretch.end, self.cancelled as usize);
         let mut earlier = match Arc::get_mut(&mut self.log) {
             Some(own) => std::mem::take(own.header.header.own_held()),
             None => self.log.header.header.held().clone(),
         };
-        let (mut entries, mut keeps) = (Vec::with_capacity((end - start) as usize), Vec::with_capacity(earlier.len()));
-        let mut to_drop = dropped;
+        let (mut entries, mut keeps) = (vec![Entry(0); end as usize], Vec::with_capacity(earlier.len()));
+        let mut present = 0;
+        // With no branch on who is present, which is anyone's guess.
         review(&self.log.slice, self.stretch, cancelled, |entry, is_present| {
-            let stays = is_present && to_drop == 0;
-            to_drop -= usize::from(is_present && !stays);
-            entries.extend(stays.then_some(entry));
-            keeps.extend(entry.is_held().then_some(stays));
+            entries[present] = entry;
+            present += usize::from(is_present);
+            keeps.extend(entry.is_held().then_some(is_present & (present > dropped)));
         });
-        if self.log.is_unique() && earlier.len() > FEW {
-            fetch(earlier.iter().zip(&keeps).filter(|(_, stays)| !**stays).map(|((member, _), _)| member));
-        }
+        let entries = &entries[dropped.min(present)..present];
         let mut keeps = keeps.into_iter();
-        earlier.retain(|_| keeps.next() == Some(true));
+        let departed: Vec<_> = earlier.extract_if(.., |_| keeps.next() != Some(true)).map(Held::into_parent).collect();
+        if self.log.is_unique() && departed.len() > FEW {
+            fetch(&departed);
+        }
 
-        let depth = earlier.iter().map(|&(_, depth)| depth).max().unwrap_or(0);
+        let depth = earlier.iter().map(Held::depth).max().unwrap_or(0);
         let annex = Annex { held: earlier.into(), omitted: self.log.header.header.omitted + dropped as u64, depth };
-        *self = Self::with_room(2 * entries.len() + cancelled + FEW, annex);
-        self.log.slice.iter().zip(&entries).for_each(|(word, entry)| word.store(entry.0, Relaxed));
+        *self = Self::with_room(2 * (entries.len() + cancelled) + FEW, annex);
+        self.log.slice.iter().zip(entries).for_each(|(word, entry)| word.store(entry.0, Relaxed));
         self.stretch.end = entries.len() as u32;
+        departed
     }
 }
 
@@ -285,11 +316,11 @@ impl Members {
     pub fn parents(&self) -> (Vec<Parent>, u64) {
         let annex = &self.log.header.header;
         let (held, mut parents) = (annex.held(), Vec::new());
-        let mut held = held.iter().map(|(member, _)| member);
+        let mut held = held.iter();
         review(&self.log.slice, self.stretch, 0, |entry, is_present| {
             let member = if entry.is_held() { held.next() } else { None };
             if is_present {
-                parents.push(member.map_or(Parent::Input(entry.0 >> Entry::FLAG_BITS), Parent::clone));
+                parents.push(member.cloned().map_or(Parent::Input(entry.0 >> Entry::FLAG_BITS), Held::into_parent));
             }
         });
         (parents, annex.omitted)
@@ -345,6 +376,7 @@ mod tests {
                         group.enter(&twin.push_mut(member).0);
                     }
                 }
+                group.tidy();
                 if random.u64(..=seed) == 0 {
                     moments.push((group.members(), twin.iter().map(|&(_, id)| id).collect::<Vec<_>>()));
                 }
