@@ -5,24 +5,17 @@
 //! cargo bench -p ensue-cli --bench server -- latency  # or throughput, subscribers, state
 //! ```
 
+mod structuring;
 #[path = "../tests/server/support.rs"]
 mod support;
 
-use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
+use structuring::{BATCH_EVENTS, RULES, START, STEP_MS, batch};
 use support::{Client, Server};
 
-const RULES: &str = "
-    create schema Deposit(ts long, account string, amount int);
-    @name('structuring') select account, sum(amount) as total, count(*) as deposits
-    from Deposit#time(12 hours) group by account having sum(amount) > 25000 and count(*) > 4";
-const BATCH_EVENTS: u64 = 1000;
-const START: u64 = 1_600_000_000_000;
-/// So that the window holds 432,000 events.
-const STEP_MS: u64 = 100;
 const WARMING_BATCHES: usize = 500;
 
 type Part = fn(&[String]);
@@ -36,15 +29,6 @@ fn main() {
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
         .for_each(|(_, run)| run(&batches));
-}
-
-fn batch(number: u64) -> String {
-    let (mut rng, mut body) = (fastrand::Rng::with_seed(number), String::new());
-    for event in number * BATCH_EVENTS..(number + 1) * BATCH_EVENTS {
-        let (time, account, amount) = (START + event * STEP_MS, rng.u32(..100_000), rng.u32(1..=6000));
-        _ = writeln!(body, r#"{{"ts":{time},"account":"A{account}","amount":{amount}}}"#);
-    }
-    body
 }
 
 fn start(arguments: &str) -> Server {

@@ -2,20 +2,20 @@
 
 mod connected;
 mod live;
+mod output;
 mod printer;
-#[cfg(unix)]
 mod signals;
 mod tally;
 
-use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ensue::{Diverted, Level, Time};
 use ensue_io::write::each_row;
-use ensue_io::write::{Format, Stream, Writer};
+use ensue_io::write::{Stream, Writer};
 use ensue_io::{Batch, Events, Feed, Next, Progress};
 
+use self::output::Output;
 use self::printer::{Halt, Printer};
 use self::tally::Tally;
 use crate::failure::{Failure, say};
@@ -28,9 +28,8 @@ const AFTERMATH_MS: Time = 60_000;
 
 #[derive(clap::Args)]
 pub struct Run {
-    /// How rows are printed: jsonl, table, csv or evt [default: table on a terminal, otherwise jsonl]
-    #[arg(long)]
-    format: Option<Format>,
+    #[command(flatten)]
+    output: Output,
     /// Add to each row the ids of the input events that it derives from
     #[arg(long)]
     causes: bool,
@@ -49,24 +48,26 @@ pub struct Run {
 
 impl Run {
     pub fn run(mut self) -> Result<(), Failure> {
+        self.output.check()?;
         let tables = self.config.as_deref().map(Tables::read).transpose()?.unwrap_or_default();
         self.job.has_sources = !tables.wiring.sources.is_empty();
         let job = Job::prepare(self.job, self.causes)?;
         let until = parse_until(&job, self.until)?;
         if !tables.wiring.sources.is_empty() || !tables.wiring.sinks.is_empty() {
-            return connected::run(&job, tables, until, self.format);
+            return connected::run(&job, tables, until, &self.output);
         }
-        let format = self.format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::JsonLines });
 
         let mut feed = job.feed.clone();
         if feed.has_pipe() {
             // A pipe cannot be read again, and its rows must not wait.
             feed.settle()?;
-            #[cfg(unix)]
-            signals::end_pipes_on_signal(feed.clone())?;
+        }
+        #[cfg(unix)]
+        if feed.has_pipe() || self.output.is_columnar() {
+            signals::end_input_on_signal(feed.clone())?;
         }
         let tally = loop {
-            let mut pass = Pass::new(&job, feed, format, self.log_level);
+            let mut pass = Pass::new(&job, feed, &self.output, self.log_level)?;
             let outcome = pass.run(until);
             pass.printer().close(outcome.as_ref().err());
             match outcome {
@@ -80,6 +81,9 @@ impl Run {
             }
         };
         say(tally);
+        if signals::is_cut_short() {
+            return Err(Failure::Fault("interrupted; the output has the rows so far".to_owned()));
+        }
         if tally.has_faults() { Err(Failure::Reported) } else { Ok(()) }
     }
 }
@@ -116,18 +120,16 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(job: &'a Job, feed: Feed, format: Format, log_level: Level) -> Self {
+    fn new(job: &'a Job, feed: Feed, output: &Output, log_level: Level) -> Result<Self, Failure> {
         let mut streams = job.printed.clone();
         // The other formats would have columns or event types that only a fault fills.
-        let diverted = (format == Format::JsonLines || job.time_order.is_some()).then_some(streams.len());
+        let diverted = (output.is_json() || job.time_order.is_some()).then_some(streams.len());
         if diverted.is_some() {
             streams.extend(Diverted::ALL.map(|it| Stream { name: it.name().to_owned(), schema: it.schema() }));
         }
-        let zone = job.settings.calendar.zone.clone();
-        let writer = format.writer(&streams, job.monitor_types.as_ref(), zone, job.settings.tracks_causes);
-        let mut printer = Printer::new(writer, feed.clone(), log_level);
+        let mut printer = Printer::new(output.writer(job, &streams)?, feed.clone(), log_level);
         printer.first_diverted = diverted;
-        Self::with_printer(job, feed, printer)
+        Ok(Self::with_printer(job, feed, printer))
     }
 
     fn with_printer(job: &'a Job, feed: Feed, mut printer: Printer) -> Self {
@@ -141,12 +143,20 @@ impl<'a> Pass<'a> {
         } else {
             self.run_in_order()?;
         }
+        let is_cut_short = signals::is_cut_short();
+        if is_cut_short && !self.feed.is_settled() && !self.feed.settle()? {
+            return Err(
+                Failure::Fault("interrupted before the input was sorted, so nothing is written".to_owned()).into()
+            );
+        }
         if self.started.is_none() && self.job.monitor_types.is_some() {
             self.begin(0)?;
         } else if self.standby.as_ref().is_some_and(|standby| standby.engine.accounts().received > 0) {
             self.begin(until.unwrap_or(0))?;
         }
         match (&mut self.started, until) {
+            // A timer must not fire for want of events that were never read.
+            _ if is_cut_short => {}
             (Some(started), Some(until)) if until >= started.engine.now() => started.advance_to(until),
             (Some(_), Some(_)) => self.printer().note("--until is before the last event, so it changes nothing"),
             (Some(started), None) if self.job.outlasts_its_input => {
@@ -156,7 +166,7 @@ impl<'a> Pass<'a> {
         }
         self.pause(&Progress::default())?;
         let mut printer = self.printer();
-        printer.flush()?;
+        printer.finish()?;
         let engine = self.started.as_ref().map(|started| &started.engine);
         let (accounts, timers) = engine.map(|it| (it.accounts(), it.pending_timers() as u64)).unwrap_or_default();
         let expects_disorder = self.job.time_order.is_some();
@@ -174,7 +184,7 @@ impl<'a> Pass<'a> {
         if self.job.monitor_types.is_some() {
             self.pause(events.progress())?;
         }
-        while self.step(&mut events, is_on_the_wall_clock)? {
+        while !signals::is_cut_short() && self.step(&mut events, is_on_the_wall_clock)? {
             self.pause(events.progress())?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! A row as the payload of one message.
 
-use ensue_io::write::{Op, csv_cells, json};
+use ensue_io::write::{Item, Op, csv_cells, json};
 use serde::Deserialize;
 
 use crate::Batch;
@@ -17,10 +17,15 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    /// `None` for a plain stream's insertion.
+    pub(crate) fn op_of(batch: &Batch, item: &Item) -> Option<&'static str> {
+        (batch.is_view || item.op != Op::Insert).then(|| item.op.name())
+    }
+
     /// Appends the row in that place of the batch, with no line break.
     pub fn write(self, batch: &Batch, place: usize, out: &mut Vec<u8>) {
         let (item, start) = (&batch.items[place], out.len());
-        let op = (batch.is_view || item.op != Op::Insert).then(|| item.op.name());
+        let op = Self::op_of(batch, item);
         let (name, value) = match self {
             Self::Line => {
                 item.write(batch.stream, out);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ureq::Agent;
 use ureq::config::ConfigBuilder;
 use ureq::http::Uri;
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
 /// For requests to `url`, which is refused if they would cross a network in the clear, unless that `is_allowed`. It
@@ -32,13 +32,8 @@ pub fn is_local(uri: &Uri) -> bool {
 }
 
 fn roots_in(file: &Path) -> Result<RootCerts, String> {
-    let cannot = |why: &dyn std::fmt::Display| format!("cannot read {}: {why}", file.display());
-    let pem = std::fs::read(file).map_err(|why| cannot(&why))?;
-    let items = parse_pem(&pem).collect::<Result<Vec<_>, _>>().map_err(|why| cannot(&why))?;
-    let certificates =
-        items.into_iter().filter_map(|item| if let PemItem::Certificate(it) = item { Some(it) } else { None });
-    let certificates = Some(Vec::from_iter(certificates)).filter(|found| !found.is_empty());
-    certificates.map(RootCerts::from).ok_or_else(|| cannot(&"it holds no certificate"))
+    let certificates = crate::tls::certificates_in(file)?;
+    Ok(certificates.iter().map(|certificate| Certificate::from_der(certificate).to_owned()).into())
 }
 
 /// The start of what a service said in refusing.

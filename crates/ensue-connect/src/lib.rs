@@ -11,12 +11,18 @@ mod encode;
 mod files;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "kafka")]
+mod kafka;
+#[cfg(feature = "mqtt")]
+mod mqtt;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod settings;
 mod sink;
 mod source;
 mod template;
+#[cfg(any(feature = "http", feature = "mqtt", feature = "postgres"))]
+mod tls;
 mod trouble;
 #[cfg(feature = "http")]
 mod upstream;
@@ -40,12 +46,20 @@ const SOURCES: Kinds<dyn Source> = &[
     #[cfg(feature = "http")]
     ("ensue", upstream::source),
     ("file", files::follow::source),
+    #[cfg(feature = "kafka")]
+    ("kafka", kafka::consume::source),
+    #[cfg(feature = "mqtt")]
+    ("mqtt", mqtt::source),
     #[cfg(feature = "postgres")]
     ("postgres", postgres::source),
 ];
 
 const SINKS: Kinds<dyn Sink> = &[
     ("file", files::roll::sink),
+    #[cfg(feature = "kafka")]
+    ("kafka", kafka::produce::sink),
+    #[cfg(feature = "mqtt")]
+    ("mqtt", mqtt::sink),
     #[cfg(feature = "postgres")]
     ("postgres", postgres::sink),
     #[cfg(feature = "http")]

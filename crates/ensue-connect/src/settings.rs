@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fmt};
 
 use serde::de::{DeserializeOwned, Error};
@@ -109,3 +110,7 @@ impl fmt::Debug for Secret {
         f.write_str("[secret]")
     }
 }
+
+/// A length of time, such as "1m 30s".
+#[derive(Deserialize)]
+pub struct Span(#[serde(with = "jiff::fmt::serde::unsigned_duration::friendly::compact::required")] pub Duration);

@@ -1,5 +1,7 @@
 //! What a sink does, and what it is given to do it with.
 
+use std::time::Duration;
+
 use ensue_io::write::Item;
 use ensue_model::Schema;
 
@@ -24,6 +26,11 @@ pub trait Sink: Send {
     /// Called when a run is over and all has been written. A server that stops simply stops.
     fn close(&mut self) -> Outcome {
         Ok(())
+    }
+
+    /// How long to gather rows between the starts of two writes, for a service to which each write costs much.
+    fn pace(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// The most rows that it wants at once.

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use ureq::Agent;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
 
+use crate::settings::Span;
 use crate::{Batch, Encoding, Marks, Opening, Outcome, Settings, Sink, Text, Trouble, http};
 
 /// They say that this very body is wrong. Any other status may come of the receiver's state or our settings.
@@ -23,8 +24,7 @@ struct Written {
     format: Option<Encoding>,
     /// Up to so many rows go in one request, as a JSON array.
     batch: Option<std::num::NonZeroUsize>,
-    #[serde(default, with = "jiff::fmt::serde::unsigned_duration::friendly::compact::optional")]
-    timeout: Option<Duration>,
+    timeout: Option<Span>,
     ca_certificate: Option<PathBuf>,
     #[serde(default)]
     allow_plain_http: bool,
@@ -51,7 +51,7 @@ pub fn sink(settings: Settings) -> Result<Box<dyn Sink>, String> {
     let mut headers: HeaderMap = headers.into_iter().map(header).collect::<Result<_, _>>()?;
     headers.entry("content-type").or_insert(HeaderValue::from_static("application/json"));
     let agent = http::agent(url.reveal(), ca_certificate.map(|file| settings.path(file)).as_deref(), allow_plain_http)?;
-    let agent = agent.timeout_global(timeout.or(Some(Duration::from_secs(30)))).build().into();
+    let agent = agent.timeout_global(Some(timeout.map_or(Duration::from_secs(30), |span| span.0))).build().into();
     Ok(Box::new(Webhook { agent, url, headers, encoding, batch: batch.map(usize::from) }))
 }
 

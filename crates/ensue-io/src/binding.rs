@@ -245,7 +245,7 @@ impl Reading {
 }
 
 #[inline(always)]
-fn set_time(instant: Time, slot: Option<usize>, values: &mut [Value], time: &mut Time) {
+pub(crate) fn set_time(instant: Time, slot: Option<usize>, values: &mut [Value], time: &mut Time) {
     *time = instant;
     if let Some(slot) = slot {
         set(&mut values[slot], Value::Int(instant));

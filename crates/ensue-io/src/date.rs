@@ -284,6 +284,18 @@ impl Options {
         self.instant(civil::datetime(1899, 12, 30, 0, 0, 0, 0).checked_add(since).ok()?, None)
     }
 
+    /// The instant of so many milliseconds since 1970 on a clock that names no zone.
+    #[cfg(feature = "columnar")]
+    pub(crate) fn local_time(&self, millis: i64) -> Option<Time> {
+        if self.time_zone.is_none() {
+            return Some(millis);
+        }
+        self.instant(
+            civil::datetime(1970, 1, 1, 0, 0, 0, 0).checked_add(SignedDuration::from_millis(millis)).ok()?,
+            None,
+        )
+    }
+
     /// Of a local time that comes twice, the first; one that summer time skips moves on by the gap.
     fn instant(&self, civil: DateTime, offset: Option<Offset>) -> Option<Time> {
         let instant = match (offset, &self.time_zone) {
@@ -298,7 +310,7 @@ fn floor_millis(instant: Timestamp) -> Time {
     instant.as_second() * 1000 + i64::from(instant.subsec_nanosecond().div_euclid(1_000_000))
 }
 
-fn within_range(time: Option<Time>, text: &str) -> Result<Time, String> {
+pub(crate) fn within_range(time: Option<Time>, text: &str) -> Result<Time, String> {
     time.filter(|time| TIMES.contains(time)).ok_or_else(|| format!("{} is outside the years 1 to 9999", quoted(text)))
 }
 

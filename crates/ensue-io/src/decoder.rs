@@ -9,6 +9,7 @@ use ensue_model::{Schema, SchemaDefinition, Time};
 use crate::batch::{Pool, Stream};
 use crate::binding::{Binding, Misfit};
 use crate::conform::Conformer;
+use crate::container::Container;
 use crate::csv::Csv;
 use crate::identity::Ids;
 use crate::json::Json;
@@ -29,22 +30,41 @@ pub(crate) trait Records: Send {
     /// Whether the survey so far has met every column that the input has, or the stream that it is a part of.
     fn knows_every_column(&self, is_partial: bool) -> bool;
 
+    /// Whether places are given by row, for want of lines.
+    fn counts_rows(&self) -> bool {
+        false
+    }
+
     /// Decodes records as [`Stream::fill`] describes.
     fn decode(&mut self, binding: &Binding, intake: &mut Intake) -> Result<bool, Problem>;
 }
 
-/// `wanted` holds names that a table's header is likely to have.
+/// `wanted` holds names that a table's header is likely to have. `progress` is for a format that does not read
+/// through the window.
+#[cfg_attr(not(feature = "columnar"), expect(unused_variables))]
 pub(crate) fn open(
     mut window: Window,
     input: &Input,
     options: &Options,
     wanted: &[&str],
+    progress: Progress,
 ) -> Result<Box<dyn Records>, Error> {
     while window.rest().trim_ascii().is_empty() && !window.has_ended() && window.rest().len() <= MAX_RECORD_BYTES {
         window.fill();
     }
     let head = window.rest();
-    let refuse = |cause| Err(Problem::new(cause).refusing(input.name()));
+    let refuse = |cause: &str| Err(Problem::new(cause).refusing(input.name()));
+    let columns = wanted.iter().copied().chain(options.time_field.as_deref()).chain(options.type_field.as_deref());
+    if let Some(container) = Container::of(head).filter(|_| !input.source.is_message()) {
+        #[cfg(feature = "columnar")]
+        return crate::columnar::open(container, window, &input.source, options, columns, progress)
+            .or_else(|cause| refuse(&cause));
+        #[cfg(not(feature = "columnar"))]
+        return refuse(&format!("this is {}, and this build lacks the cargo feature `columnar`", container.name()));
+    }
+    if head.starts_with(b"FEA1\0") {
+        return refuse("this is Feather version 1; save it as version 2, which is an Arrow file");
+    }
     if [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"].iter().any(|magic| head.starts_with(magic)) {
         return refuse("this is a workbook or a zip archive; save the table as CSV, or unpack it");
     }
@@ -58,8 +78,7 @@ pub(crate) fn open(
     if is_json || (options.delimiter.is_none() && (head.trim_ascii().is_empty() || Json::recognises(head))) {
         return Ok(Box::new(Json::new(window, wanted.contains(&OP_FIELD))));
     }
-    let wanted = wanted.iter().copied().chain(options.time_field.as_deref()).chain(options.type_field.as_deref());
-    Ok(Box::new(Csv::new(window, options, wanted).map_err(|problem| problem.refusing(input.name()))?))
+    Ok(Box::new(Csv::new(window, options, columns).map_err(|problem| problem.refusing(input.name()))?))
 }
 
 /// What to do with an event that is earlier than the one before it.
@@ -102,7 +121,7 @@ impl Decoder {
             possible.iter().flat_map(|schema| &schema.definition().fields).map(|field| field.name.as_str()).collect();
 
         let options = &*binding.options;
-        let mut preview = open(input.source.preview(options.encoding)?, input, options, &wanted)?;
+        let mut preview = open(input.source.preview(options.encoding)?, input, options, &wanted, Progress::default())?;
         let mut count = if input.source.is_json() { FIRST_SURVEYED_OF_MESSAGE } else { FIRST_SURVEYED };
         loop {
             let has_more = preview.survey(&mut binding.survey, type_name, options, count);
@@ -110,10 +129,12 @@ impl Decoder {
             match binding.check(preview.knows_every_column(input.is_partial)) {
                 Ok(()) => break,
                 Err(Misfit::SoFar(_)) if has_more && count * 2 < MOST_SURVEYED => count *= 2,
-                Err(Misfit::SoFar(problem) | Misfit::Certain(problem)) => return Err(refuse(problem)),
+                Err(Misfit::SoFar(problem) | Misfit::Certain(problem)) => {
+                    return Err(refuse(Problem { counts_rows: preview.counts_rows(), ..problem }));
+                }
             }
         }
-        let records = open(input.source.read(options.encoding, progress)?, input, options, &wanted)?;
+        let records = open(input.source.read(options.encoding, progress.clone())?, input, options, &wanted, progress)?;
         let (name, ids, keeps_text) = (input.name().to_owned(), Ids::OF_A_SOLE_INPUT, Arc::default());
         Ok(Self { name, records, binding, conformer: None, step_back, latest: Time::MIN, ids, keeps_text })
     }
@@ -163,6 +184,7 @@ impl Stream for Decoder {
             latest: *latest,
             ids: *ids,
             keeps_text,
+            counts_rows: self.records.counts_rows(),
             has_stopped: false,
         };
         let has_more = self.records.decode(&self.binding, &mut intake).map_err(|problem| problem.refusing(name))?;
@@ -181,22 +203,29 @@ pub(crate) struct Intake<'a> {
     latest: Time,
     ids: Ids,
     keeps_text: &'a [bool],
+    counts_rows: bool,
     has_stopped: bool,
 }
 
 impl Intake<'_> {
     #[inline(always)]
-    pub fn accept(&mut self, mut event: Event, line: u64, text: &[u8]) {
+    pub fn accept(&mut self, event: Event, line: u64, text: &[u8]) {
+        self.accept_with(event, line, || text);
+    }
+
+    /// For a record whose text would have to be made.
+    #[inline(always)]
+    pub fn accept_with<T: AsRef<[u8]>>(&mut self, mut event: Event, line: u64, text: impl FnOnce() -> T) {
         if event.time < self.latest && self.step_back != StepBack::Allow {
-            return self.refuse_step_back(event.time, line, text);
+            return self.refuse_step_back(event.time, line, text().as_ref());
         }
         self.latest = event.time;
         if let Some(Err(cause)) = self.conformer.as_mut().map(|conformer| conformer.conform(&mut event)) {
-            return self.reject(Problem::new(crate::write::printable(&cause)).on_line(line), text);
+            return self.reject(Problem::new(crate::write::printable(&cause)).on_line(line), text().as_ref());
         }
         event.id = self.ids.take();
         if self.keeps_text.get(event.target) == Some(&true) {
-            event.record = Some(Record::new(line, text));
+            event.record = Some(Record::new(line, text().as_ref()));
         }
         self.batch.events.push(event);
     }
@@ -213,7 +242,8 @@ impl Intake<'_> {
 
     #[cold]
     pub fn reject(&mut self, problem: Problem, text: &[u8]) {
-        self.batch.rejected.push(Rejected::new(self.ids.take(), problem.in_file(self.name), text));
+        let problem = Problem { counts_rows: self.counts_rows, ..problem.in_file(self.name) };
+        self.batch.rejected.push(Rejected::new(self.ids.take(), problem, text));
     }
 
     pub fn note(&mut self, problem: Problem) {

@@ -25,6 +25,8 @@ pub enum Error {
 pub struct Problem {
     pub file: String,
     pub line: Option<u64>,
+    /// The input has no lines, so `line` is the number of a row.
+    pub counts_rows: bool,
     /// From 1: a cell of a table, or a byte of a line of JSON.
     pub column: Option<usize>,
     pub field: Option<String>,
@@ -61,7 +63,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
         if let Some(line) = self.line {
-            write!(f, ", line {line}")?;
+            write!(f, ", {} {line}", if self.counts_rows { "row" } else { "line" })?;
         }
         match (self.column, self.field.as_deref().map(named)) {
             (Some(column), Some(field)) => write!(f, ", column {column} ({field})")?,

@@ -6,7 +6,7 @@ use crate::decoder::open;
 use crate::error::{named, quoted};
 use crate::survey::{Columns, Evidence, MAX_TYPES, Survey};
 use crate::token::Style;
-use crate::{Error, Input, MAX_COLUMNS, Options, Problem, same_name};
+use crate::{Error, Input, MAX_COLUMNS, Options, Problem, Progress, same_name};
 
 #[derive(Debug, Default)]
 pub struct Inferred {
@@ -22,7 +22,7 @@ pub struct Inferred {
 pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> String) -> Result<Inferred, Error> {
     let mut survey = Survey::default();
     for input in inputs {
-        let mut records = open(input.source.preview(options.encoding)?, input, options, &[])?;
+        let mut records = open(input.source.preview(options.encoding)?, input, options, &[], Progress::default())?;
         records.survey(&mut survey, input.type_name.as_deref(), options, usize::MAX);
     }
     survey.conclude();
@@ -44,6 +44,20 @@ pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> Stri
     Ok(Inferred { ignoring_strays: conclude(true).map_or_else(|_| found.schemas.clone(), |it| it.schemas), ..found })
 }
 
+/// A type for a column that has one type in some inputs, and another in others.
+pub(crate) fn holding_both(left: Type, right: Type) -> Type {
+    let is_nested = |ty| matches!(ty, Type::Any | Type::Map | Type::Array(_) | Type::Event(_));
+    match (left, right) {
+        _ if left == right => left,
+        _ if is_nested(left) || is_nested(right) => Type::Any,
+        _ if !left.is_number() || !right.is_number() => Type::String,
+        _ if left.is_integer() && right.is_integer() => Type::Long,
+        _ if left.is_floating() || right.is_floating() => Type::Double,
+        (Type::Decimal, _) | (_, Type::Decimal) => Type::Decimal,
+        _ => Type::BigInt,
+    }
+}
+
 struct Inference<'a> {
     survey: &'a Survey,
     options: &'a Options,
@@ -63,6 +77,9 @@ impl Inference<'_> {
         for (column, evidence) in &columns.by_name {
             if is(&self.options.time_field, column) {
                 fields.push((column, Type::Long));
+            } else if let Some(Problem { cause, .. }) = &evidence.unreadable {
+                let note = Problem::new(format!("{cause}, so the column is left out"));
+                self.found.notes.push(note.in_file(self.file).in_field(column));
             } else if !(has_type_field && is(&self.options.type_field, column)) {
                 fields.push((column, self.column(name, column, evidence).map_err(|why| why.in_field(column))?));
             }
@@ -91,7 +108,8 @@ impl Inference<'_> {
         let Evidence { flags, integers, fractions, dates, identifiers, texts, .. } = *evidence;
         let texts = if self.ignores_strays && evidence.has_strays() { 0 } else { texts };
         let scalars = flags + integers + fractions + dates + identifiers + texts;
-        match (&evidence.members, &evidence.items) {
+        let is_unseen = scalars == 0 && evidence.members.is_none() && evidence.items.is_none();
+        let seen = match (&evidence.members, &evidence.items) {
             (None, None) if scalars == 0 => Type::String,
             (None, None) if scalars == flags => Type::Bool,
             (None, None) if scalars == integers => Type::Long,
@@ -109,7 +127,8 @@ impl Inference<'_> {
                 Type::Event(self.schema(&path.replace(|c: char| !c.is_ascii_alphanumeric(), "_"), fields))
             }
             _ => Type::Any,
-        }
+        };
+        evidence.stated.map_or(seen, |stated| if is_unseen { stated } else { holding_both(stated, seen) })
     }
 
     fn schema(&mut self, name: &str, columns: Vec<(&String, Type)>) -> Schema {

@@ -6,6 +6,7 @@
 //!                          └► survey ─► binding: which column feeds which field, and how it is spelt
 //! ```
 //!
+//! Parquet and Arrow stand where `csv` and `json` do.
 //! An event file needs no survey and no sort, and goes from its window straight to the merge.
 //!
 //! Everything left of the double arrow runs on a thread of its own and hands over [`Batch`]es, whose rows come back
@@ -13,7 +14,10 @@
 
 mod batch;
 mod binding;
+#[cfg(feature = "columnar")]
+pub mod columnar;
 mod conform;
+mod container;
 mod csv;
 mod date;
 mod decoder;

@@ -12,6 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
+use crate::container::{STREAM_MARK, stream_schema_bytes};
 use crate::window::Window;
 use crate::{Encoding, Error, MAX_RECORD_BYTES};
 
@@ -90,6 +91,19 @@ impl Source {
         matches!(self.kind, Kind::Message { is_json: true, .. })
     }
 
+    pub fn is_message(&self) -> bool {
+        matches!(self.kind, Kind::Message { .. })
+    }
+
+    /// The file, if it is Parquet or Arrow just as it is on disk.
+    #[cfg(feature = "columnar")]
+    pub fn plain_file(&self) -> Option<File> {
+        let Kind::File { .. } = self.kind else { return None };
+        let (file, mut head) = (File::open(&self.path).ok()?, Vec::new());
+        (&file).take(16).read_to_end(&mut head).ok()?;
+        crate::container::Container::of(&head).map(|_| file)
+    }
+
     /// The size of a file or a message; `None` for a pipe.
     pub fn bytes(&self) -> Option<u64> {
         match &self.kind {
@@ -139,6 +153,7 @@ fn text(mut bytes: Bytes, encoding: Option<Encoding>) -> io::Result<Bytes> {
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
             Box::new(ZstdFrames { bytes, frame: FrameDecoder::new() })
         }
+        _ if magic == STREAM_MARK => return Ok(Box::new(bytes)),
         _ => Box::new(bytes),
     };
     let mut decoder = DecodeReaderBytesBuilder::new();
@@ -222,6 +237,7 @@ impl Head {
         let text = self.bytes.trim_ascii_start();
         let is_whole = |line: &&[u8]| line.ends_with(b"\n") && !line.trim_ascii().is_empty();
         match text.first() {
+            _ if let Some(length) = stream_schema_bytes(&self.bytes) => self.bytes.len() > length,
             Some(b'{' | b'[') if text.contains(&b'}') => true,
             _ if crate::evt::recognises(text, |_| true) => true,
             _ => text.split_inclusive(|&byte| byte == b'\n').filter(is_whole).nth(1).is_some(),

@@ -1,5 +1,6 @@
 //! What a look at an input's values tells of each column: what it holds, and how it spells numbers and dates.
 
+use ensue_model::Type;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
@@ -39,6 +40,10 @@ pub(crate) type Sample = (String, u64);
 /// How many values of each kind a column holds.
 #[derive(Default)]
 pub(crate) struct Evidence {
+    /// The type that a file with types of its own gives it.
+    pub stated: Option<Type>,
+    /// Why such a file's column is of no use.
+    pub unreadable: Option<Problem>,
     pub flags: u64,
     pub integers: u64,
     pub fractions: u64,
@@ -145,6 +150,11 @@ impl Columns {
 }
 
 impl Evidence {
+    #[cfg(feature = "columnar")]
+    pub fn state(&mut self, ty: Type) {
+        self.stated = Some(self.stated.map_or(ty, |earlier| crate::infer::holding_both(earlier, ty)));
+    }
+
     pub fn note(&mut self, token: &Token, line: u64, options: &Options) {
         let text = token.text().trim();
         let sample = || (text.to_owned(), line);
@@ -210,7 +220,9 @@ impl Evidence {
 
     /// Whether the column holds numbers or dates but for a few words.
     pub fn has_strays(&self) -> bool {
-        self.identifiers == 0 && (1..self.integers + self.fractions + self.dates).contains(&self.texts)
+        self.stated.is_none()
+            && self.identifiers == 0
+            && (1..self.integers + self.fractions + self.dates).contains(&self.texts)
     }
 
     /// A number that the style leaves with two meanings.

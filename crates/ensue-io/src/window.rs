@@ -79,8 +79,26 @@ impl Window {
 
     /// Why the text ended early, such as an archive that was cut short. It is told once.
     pub fn take_failure(&mut self) -> Option<Problem> {
-        self.failure.take().map(|error| Problem::new(format!("nothing can be read from here on: {error}")))
+        self.failure.take().map(cut_short)
     }
+}
+
+impl Read for Window {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.rest().is_empty() {
+            self.fill();
+        }
+        if self.rest().is_empty()
+            && let Some(failure) = self.failure.take()
+        {
+            return Err(failure);
+        }
+        self.rest().read(buffer).inspect(|&count| self.consume(count))
+    }
+}
+
+pub(crate) fn cut_short(cause: impl std::fmt::Display) -> Problem {
+    Problem::new(format!("nothing can be read from here on: {cause}"))
 }
 
 pub(crate) fn too_long() -> Problem {

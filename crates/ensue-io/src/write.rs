@@ -87,6 +87,16 @@ pub trait Writer: Send {
 
     /// Writes whatever was being gathered.
     fn flush(&mut self, _out: &mut Vec<u8>) {}
+
+    /// Whether a writer that has files of its own could write them so far.
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Makes those files whole. If this is never called, they are removed.
+    fn finish(&mut self) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 impl Format {
@@ -185,7 +195,7 @@ pub fn plain(value: &Value, out: &mut Vec<u8>) {
 }
 
 /// The value of one of the columns of `schema`, in a row that may be of a subtype.
-fn column(row: &Row, schema: Schema, slot: usize) -> &Value {
+pub(crate) fn column(row: &Row, schema: Schema, slot: usize) -> &Value {
     let value = if row.schema() == schema { row.values().get(slot) } else { row.get(&schema.fields[slot].name) };
     value.unwrap_or(&Value::Null)
 }

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use ensue::Time;
-use ensue_io::write::{Format, Item};
+use ensue_io::write::Item;
 use ensue_io::{Next, Options};
 use ensue_server::{Config, Embedded, Limits, OccurrenceTime, Retention, Rules, Summary};
 use tracing::level_filters::LevelFilter;
 
+use super::output::Output;
 use super::tally::Tally;
 use crate::failure::{Failure, print, say};
 use crate::job::Job;
@@ -19,8 +20,8 @@ use crate::serve::{Tables, failure, start_logging};
 
 const INTERRUPTS_SEEN_WITHIN: Duration = Duration::from_millis(100);
 
-pub fn run(job: &Job, tables: Tables, until: Option<Time>, format: Option<Format>) -> Result<(), Failure> {
-    if format.is_some_and(|format| format != Format::JsonLines) {
+pub fn run(job: &Job, tables: Tables, until: Option<Time>, output: &Output) -> Result<(), Failure> {
+    if !output.allows_json() {
         return Err(Failure::call("with connectors, rows are printed as jsonl; for CSV, add a file sink"));
     } else if job.feed.inputs().any(|input| input.is_event_text) || (job.is_live && job.feed.inputs().len() > 1) {
         return Err(Failure::call("with connectors, --input is files of CSV or JSON, or else one live input"));

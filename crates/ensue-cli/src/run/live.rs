@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use ensue_io::{Batch, Lanes, Next};
 
-use super::Pass;
 use super::printer::Halt;
+use super::{Pass, signals};
 
 /// How often silence is looked for.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -36,7 +36,7 @@ impl Pass<'_> {
     fn listen(&mut self, lanes: &mut Lanes, unread: &mut [Unread], is_open: &mut [bool]) -> Result<(), Halt> {
         let idle = self.job.time_order.and_then(|order| order.idle).filter(|_| self.feed.has_pipe());
         let mut counted = Instant::now();
-        while is_open.contains(&true) {
+        while is_open.contains(&true) && !signals::is_cut_short() {
             let wanted = self.wanted(is_open)?;
             let next = lanes.next(&wanted, idle.map_or(Duration::MAX, |_| PATIENCE))?;
 

@@ -133,6 +133,7 @@ impl Printer {
         if let Some(halt) = self.halt.take() {
             return Err(halt);
         }
+        self.writer.check().map_err(Failure::Fault)?;
         if let Some(bar) = &self.bar {
             bar.set_position(progress.max(bar.position()));
         }
@@ -143,9 +144,14 @@ impl Printer {
     }
 
     /// Prints all there is, when the order is beyond doubt.
-    pub fn flush(&mut self) -> Result<(), Failure> {
+    fn flush(&mut self) -> Result<(), Failure> {
         self.writer.flush(&mut self.rows);
         self.release()
+    }
+
+    pub fn finish(&mut self) -> Result<(), Failure> {
+        self.flush()?;
+        self.writer.finish().map_err(Failure::Fault)
     }
 
     /// Ends a pass. Rows that are still held are dropped, and so are the messages of a pass that will be made again.
@@ -157,6 +163,8 @@ impl Printer {
             self.writer.flush(&mut self.rows);
             if !self.feed.is_settled() {
                 self.rows.clear();
+            } else if self.row_count > 0 {
+                _ = self.writer.finish();
             }
             // The failure that ended the pass is the one to report.
             _ = self.release();

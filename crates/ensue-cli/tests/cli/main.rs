@@ -1,6 +1,8 @@
 //! The program, called as a user calls it.
 
 mod check;
+#[cfg(feature = "columnar")]
+mod columnar;
 mod examples;
 mod explain;
 mod lateness;

@@ -82,7 +82,7 @@ fn a_wrong_call_has_status_2() {
         ("r.epl --input trades.csv --time t --until soon", "--until"),
         ("r.epl --input trades.csv --time t --time-format dd/MM/yyyy", "a year, a month and a day"),
         ("r.epl --input trades.csv --time t --time-zone Mars/Olympus", "--time-zone"),
-        ("r.epl --input trades.csv --time t --format xml", "jsonl, table, csv or evt"),
+        ("r.epl --input trades.csv --time t --format xml", "jsonl, table, csv, evt, parquet or arrow"),
     ] {
         folder.call(&format!("run {arguments}")).assert_refused(2, words);
     }

@@ -2,6 +2,10 @@
 //! must give what an undisturbed run gives.
 
 mod files;
+#[cfg(feature = "kafka")]
+mod kafka;
+#[cfg(feature = "mqtt")]
+mod mqtt;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod run;
@@ -68,7 +72,7 @@ fn assert_same(got: &[Value], expected: &[Value]) {
 fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "it never came to be that {what}");
+        assert!(began.elapsed() < Duration::from_secs(90), "it never came to be that {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

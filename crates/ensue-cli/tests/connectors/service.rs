@@ -1,6 +1,6 @@
 //! A real service on loopback, from those that `.ci/services` installs.
 
-#![allow(dead_code)]
+#![allow(dead_code, reason = "the tests and the benchmark share this, and each uses a part")]
 
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
@@ -67,6 +67,12 @@ impl Service {
     /// With SIGKILL, to its whole group.
     pub fn kill(&mut self) {
         self.signal("KILL");
+    }
+
+    /// From now on it answers nothing, though its connections stay open.
+    pub fn freeze(&self) {
+        let group = self.process.as_ref().unwrap().id();
+        assert!(Command::new("sh").args(["-c", &format!("kill -s STOP -- -{group}")]).status().unwrap().success());
     }
 
     /// Waits until it has ended.

@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::cannot;
+use crate::settings::Span;
 use crate::{Batch, Marks, Opening, Outcome, Settings, Sink, Trouble};
 
 const FILE: &str = "file";
@@ -27,8 +28,7 @@ struct Written {
     #[serde(default)]
     format: Format,
     roll_at: Option<ByteSize>,
-    #[serde(default, with = "jiff::fmt::serde::unsigned_duration::friendly::compact::optional")]
-    roll_after: Option<Duration>,
+    roll_after: Option<Span>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -65,7 +65,7 @@ pub fn sink(settings: Settings) -> Result<Box<dyn Sink>, String> {
         folder: settings.path(folder),
         format,
         most_bytes: roll_at.unwrap_or(ByteSize::mib(128)).as_u64(),
-        oldest: roll_after.unwrap_or(Duration::from_secs(3600)),
+        oldest: roll_after.map_or(Duration::from_secs(3600), |span| span.0),
         identity: String::new(),
         current: None,
     }))

@@ -1,16 +1,13 @@
 //! Where the database is, and how to reach it safely.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use postgres::config::{Host, SslMode};
 use postgres::{Client, Config, Transaction};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{Outcome, Secret, Settings, Text, Trouble, is_loopback};
+use crate::{Outcome, Secret, Settings, Text, Trouble, is_loopback, tls};
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,7 +61,10 @@ impl Database {
              set local extra_float_digits = 3;
              select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'"
         );
-        Ok(Self { config, tls: tls(roots.as_deref())?, preamble })
+        let mut tls = tls::client_config(roots.as_deref(), None)?;
+        // `sslnegotiation=direct` needs it.
+        tls.alpn_protocols = vec![b"postgresql".to_vec()];
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls), preamble })
     }
 
     pub fn connect(&self) -> Outcome<Client> {
@@ -100,27 +100,6 @@ fn ssl_mode(config: &Config, has_roots: bool, allows_plaintext: bool) -> Result<
         SslMode::Disable | SslMode::Prefer if may_be_plain && !has_roots => Ok(SslMode::Disable),
         _ => Ok(SslMode::Require),
     }
-}
-
-fn tls(roots: Option<&Path>) -> Result<MakeRustlsConnect, String> {
-    let roots = match roots {
-        Some(file) => roots_in(file).map_err(|why| format!("cannot read {}: {}", file.display(), why.message))?,
-        None => RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() },
-    };
-    let builder = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions().map_err(|why| why.to_string())?;
-    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
-    // `sslnegotiation=direct` needs it.
-    config.alpn_protocols = vec![b"postgresql".to_vec()];
-    Ok(MakeRustlsConnect::new(config))
-}
-
-fn roots_in(file: &Path) -> Outcome<RootCertStore> {
-    let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_file_iter(file)? {
-        roots.add(certificate?)?;
-    }
-    if roots.is_empty() { Err(Trouble::new("it holds no certificate")) } else { Ok(roots) }
 }
 
 #[cfg(test)]

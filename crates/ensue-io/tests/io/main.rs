@@ -1,5 +1,7 @@
 //! Files in, events out, through the public interface.
 
+#[cfg(feature = "columnar")]
+mod columnar;
 mod compressed;
 mod inference;
 mod json;

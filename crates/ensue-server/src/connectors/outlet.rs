@@ -1,7 +1,7 @@
 //! Feeds a sink from a stream. Its place is logged after each write, and the stream is not trimmed beyond it.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ensue::Row;
 use ensue_connect::{Batch, Marks, Opening, Outcome, Sink, SinkWiring, Start, Trouble};
@@ -72,7 +72,8 @@ impl Outlet {
             let (mut reader, mut ends) = (Reader::new(self.stream.clone(), next), self.stream.end.subscribe());
             loop {
                 let is_finishing = all.sinks_finish.is_cancelled();
-                let items = self.gather(all, &mut reader)?;
+                let began = Instant::now();
+                let (items, is_all) = self.gather(all, &mut reader)?;
                 if self.columns(all)? != columns {
                     continue 'opening;
                 }
@@ -88,6 +89,8 @@ impl Outlet {
                     }) {
                         return Err(Trouble::new("the stream has been removed; restart the server if it is back"));
                     }
+                } else if is_all && !is_finishing {
+                    std::thread::sleep(self.sink.pace().saturating_sub(began.elapsed()));
                 }
             }
         }
@@ -103,16 +106,15 @@ impl Outlet {
         }
     }
 
-    fn gather(&self, all: &Connectors, reader: &mut Reader) -> Outcome<Vec<Item>> {
+    /// Also tells whether they are all that there are.
+    fn gather(&self, all: &Connectors, reader: &mut Reader) -> Outcome<(Vec<Item>, bool)> {
         let (mut items, mut bytes) = (Vec::new(), 0);
-        while bytes < MOST_BATCH_BYTES
-            && items.len() < self.sink.most_rows()
-            && let Some((chunk, from)) = all.runtime.block_on(reader.read())?
-        {
+        while bytes < MOST_BATCH_BYTES && items.len() < self.sink.most_rows() {
+            let Some((chunk, from)) = all.runtime.block_on(reader.read())? else { return Ok((items, true)) };
             bytes += chunk.packed.len();
             items.extend(streams::items(&chunk, from)?);
         }
-        Ok(items)
+        Ok((items, false))
     }
 
     /// Gives the number of the row that follows them.

@@ -4,8 +4,8 @@
 use std::collections::HashSet;
 
 use ensue::{
-    Arrival, Calendar, Engine, Error, EventType, Header, Migration, Origin, Rejection, Replace, Row, Schema, Settings,
-    SourceId, Time, TimeOrder,
+    Arrival, Calendar, Engine, Error, EventType, Header, MOST_FORESEEN, Migration, Origin, Rejection, Replace, Row,
+    Schema, Settings, SourceId, Time, TimeOrder,
 };
 use serde::{Deserialize, Serialize};
 
@@ -166,7 +166,14 @@ fn take(engine: &mut Engine, wall: Time, events: &mut Events) -> Result<(), Erro
     let records = events.take_records().map_err(|why| Error::Snapshot(why.to_string()))?;
     let ordered_by = events.are_timed.then(|| engine.open_source(&events.source));
     let mut intake = Intake { engine, wall, source: &events.source, ordered_by, last_type: None };
-    records.into_iter().for_each(|record| intake.take(record));
+    let mut records = records.into_iter();
+    while let Some(record) = records.next() {
+        intake.take(record);
+        if let Some(event_type) = intake.last_type.filter(|_| records.len().is_multiple_of(MOST_FORESEEN)) {
+            let next = records.as_slice().iter().take(MOST_FORESEEN);
+            intake.engine.foresee(event_type, next.filter_map(|record| record.row.as_ref()));
+        }
+    }
     Ok(())
 }
 

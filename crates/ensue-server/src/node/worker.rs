@@ -327,9 +327,16 @@ impl Worker {
     }
 
     /// Each capture makes the engine's next writes to memory slow, so none is made that cannot find anything.
-    fn may_be_overgrown(&self) -> bool {
+    fn may_be_overgrown(&mut self) -> bool {
         let Effort { bytes, work } = self.unmeasured;
-        bytes * GROWTH_A_BYTE + (work.as_secs_f64() * GROWTH_A_SECOND) as u64 >= self.headroom_bytes
+        if bytes * GROWTH_A_BYTE + ((work.as_secs_f64() * GROWTH_A_SECOND) as u64) < self.headroom_bytes {
+            return false;
+        }
+        // No module holds more than the whole process does.
+        let limit = self.shared.limits.module_state.as_u64();
+        let Some(whole) = process_bytes().filter(|&whole| whole < limit / 2) else { return true };
+        (self.headroom_bytes, self.unmeasured) = (limit - whole, Effort::default());
+        false
     }
 
     fn capture_if_due(&mut self) {
@@ -339,7 +346,7 @@ impl Worker {
         if self.may_act() {
             if self.unsaved.bytes >= self.checkpoint_after() || self.unsaved.work >= MOST_UNSAVED_WORK {
                 self.requested.get_or_insert_default().is_checkpoint = true;
-            } else if !self.is_measured && self.may_be_overgrown() && Instant::now() >= self.census_due {
+            } else if !self.is_measured && Instant::now() >= self.census_due && self.may_be_overgrown() {
                 self.requested.get_or_insert_default();
             }
         }
@@ -406,4 +413,12 @@ impl Worker {
             self.machine.stop(module, format!("its state grew to {}, past the limit of {limit}", ByteSize(bytes)))
         })
     }
+}
+
+/// In memory or in swap. Only Linux tells.
+fn process_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes =
+        |key| status.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+    ["VmRSS:", "VmSwap:"].into_iter().map(kibibytes).sum::<Option<u64>>().map(|sum| sum << 10)
 }

@@ -1,0 +1,142 @@
+//! Reads Parquet files, Arrow files and Arrow streams as record batches.
+
+use std::cell::Cell;
+use std::error::Error;
+use std::fs::File;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Once};
+
+use arrow_array::RecordBatchReader;
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Type as PhysicalType;
+
+use super::table::{Batches, Table};
+use crate::batch::BATCH_RECORDS;
+use crate::container::Container;
+use crate::decoder::Records;
+use crate::names::fold;
+use crate::source::Source;
+use crate::window::Window;
+use crate::write::printable;
+use crate::{MAX_COLUMNS, Options, Progress};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+struct Opened {
+    fields: Fields,
+    /// Its batches have only the wanted columns.
+    reader: Box<dyn RecordBatchReader + Send>,
+    /// How many it will give, unless the window counts the progress.
+    batches: Option<u64>,
+}
+
+/// Only the `wanted` columns are read. `window` is at the start of the source.
+pub(crate) fn open<'a>(
+    container: Container,
+    window: Window,
+    source: &Source,
+    options: &Options,
+    wanted: impl Iterator<Item = &'a str>,
+    progress: Progress,
+) -> Result<Box<dyn Records>, String> {
+    let wanted: foldhash::HashSet<_> = wanted.map(fold).collect();
+    let positions = |fields: &Fields| -> Vec<_> {
+        (0..fields.len()).filter(|&at| wanted.contains(&fold(fields[at].name()))).collect()
+    };
+    let file = || {
+        let hint = "is read from its end, so it cannot come through a pipe or in an archive";
+        source.plain_file().ok_or_else(|| format!("{} {hint}", container.name()))
+    };
+    let file = (container != Container::ArrowStream).then(file).transpose()?;
+    let table = guarded(|| {
+        let Opened { fields, reader, batches } = match file {
+            Some(file) if container == Container::Parquet => parquet(file, positions)?,
+            Some(file) => {
+                let reader = FileReader::try_new_buffered(file, None)?;
+                let (fields, batches) = (reader.schema().fields.clone(), Some(reader.num_batches() as u64));
+                Opened { fields, reader: Box::new(reader), batches }
+            }
+            None => {
+                let reader = StreamReader::try_new(window, None)?;
+                Opened { fields: reader.schema().fields.clone(), reader: Box::new(reader), batches: None }
+            }
+        };
+        if fields.len() > MAX_COLUMNS {
+            return Ok(None);
+        }
+        let step = source.bytes().zip(batches).map_or(0, |(bytes, batches)| bytes / batches.max(1));
+        let projection = positions(&reader.schema().fields);
+        let batches = guarded_batches(reader, projection, move || progress.add(step));
+        Ok(Some(Table::new(fields.clone(), positions(&fields), batches, options)))
+    });
+    match table {
+        Ok(Some(table)) => Ok(Box::new(table)),
+        Ok(None) => Err(format!("there are more than {MAX_COLUMNS} columns")),
+        Err(why) => Err(format!("this is {} that is damaged or cut short: {why}", container.name())),
+    }
+}
+
+fn parquet(file: File, positions: impl Fn(&Fields) -> Vec<usize>) -> Outcome<Opened> {
+    let metadata = with_spark_times(ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?)?;
+    let (fields, rows) = (metadata.schema().fields.clone(), metadata.metadata().file_metadata().num_rows());
+    let mask = ProjectionMask::roots(metadata.parquet_schema(), positions(&fields));
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
+    let reader = Box::new(builder.with_projection(mask).with_batch_size(BATCH_RECORDS).build()?);
+    Ok(Opened { fields, reader, batches: Some(rows.unsigned_abs().div_ceil(BATCH_RECORDS as u64)) })
+}
+
+/// Spark's `INT96` is an instant. The library would read it as a local time, in nanoseconds that overflow after 2262.
+fn with_spark_times(metadata: ArrowReaderMetadata) -> Outcome<ArrowReaderMetadata> {
+    let columns = metadata.parquet_schema().root_schema().get_fields();
+    let field = |(field, column): (&FieldRef, &parquet::schema::types::TypePtr)| match field.data_type() {
+        DataType::Timestamp(..) if column.is_primitive() && column.get_physical_type() == PhysicalType::INT96 => {
+            let instant = DataType::Timestamp(TimeUnit::Millisecond, Some("UTC".into()));
+            Arc::new(field.as_ref().clone().with_data_type(instant))
+        }
+        _ => field.clone(),
+    };
+    let fields: Fields = metadata.schema().fields.iter().zip(columns).map(field).collect();
+    if fields == metadata.schema().fields {
+        return Ok(metadata);
+    }
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    Ok(ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?)
+}
+
+/// They end with the first error.
+fn guarded_batches(
+    reader: Box<dyn RecordBatchReader + Send>,
+    projection: Vec<usize>,
+    count: impl Fn() + Send + 'static,
+) -> Batches {
+    let mut reader = Some(reader);
+    Box::new(std::iter::from_fn(move || {
+        let open = reader.as_mut()?;
+        let batch = guarded(|| Ok(open.next().map(|batch| batch?.project(&projection)).transpose()?));
+        reader.take_if(|_| batch.is_err());
+        count();
+        batch.transpose()
+    }))
+}
+
+/// The libraries panic at some kinds of damage. That becomes an error like the others, and is not printed.
+fn guarded<T>(read: impl FnOnce() -> Outcome<T>) -> Result<T, String> {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                report(panic);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(false);
+    let outcome = outcome.unwrap_or_else(|_| Err("its parts do not agree".into()));
+    outcome.map_err(|why| printable(&why.to_string()).into_owned())
+}

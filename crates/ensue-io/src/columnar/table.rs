@@ -1,0 +1,234 @@
+//! Record batches as the records of an input.
+
+use arrow_array::{RecordBatch, new_empty_array};
+use arrow_schema::Fields;
+use ensue_model::{Map, Time, Value};
+use foldhash::HashMap;
+
+use super::cell::Cell;
+use super::column::Column;
+use crate::binding::{Binding, Layout, unmatched};
+use crate::decoder::{Intake, Records};
+use crate::names::Names;
+use crate::survey::{Columns, Survey};
+use crate::window::cut_short;
+use crate::write::{json, printable};
+use crate::{Event, Options, Problem};
+
+/// Rows in which a survey looks for a column's first number.
+const ROWS_FOR_A_NUMBER: usize = 500;
+
+pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, String>> + Send>;
+
+pub(super) struct Table {
+    fields: Fields,
+    /// The position among the fields of each column that the batches have.
+    positions: Vec<usize>,
+    batches: Batches,
+    /// By position; `None` for a type that cannot be read. Those that the batches lack are empty.
+    columns: Vec<Option<Column>>,
+    /// The current batch's length, and the place in it of the next row.
+    length: usize,
+    at: usize,
+    /// The rows of earlier batches.
+    passed: u64,
+    type_position: Option<usize>,
+    /// By the way that the type is spelt; the one layout of an input with a fixed type is first.
+    layouts: Vec<Layout>,
+    layout_places: HashMap<String, usize>,
+}
+
+impl Table {
+    pub fn new(fields: Fields, positions: Vec<usize>, batches: Batches, options: &Options) -> Self {
+        let columns = fields.iter().map(|field| Column::new(&new_empty_array(field.data_type()))).collect();
+        let type_position =
+            options.type_field.as_ref().and_then(|field| Names::new(&names(&fields)).find(field).ok()?);
+        let (layouts, layout_places) = Default::default();
+        Self { fields, positions, batches, columns, length: 0, at: 0, passed: 0, type_position, layouts, layout_places }
+    }
+
+    /// Goes on to a batch that has a row left, and tells whether there is one.
+    fn find_row(&mut self) -> Result<bool, String> {
+        while self.at == self.length {
+            let Some(batch) = self.batches.next().transpose()? else { return Ok(false) };
+            for (&position, array) in self.positions.iter().zip(batch.columns()) {
+                self.columns[position] = Column::new(array);
+            }
+            (self.passed, self.length, self.at) = (self.passed + self.length as u64, batch.num_rows(), 0);
+        }
+        Ok(true)
+    }
+
+    /// Of the current row, from 1.
+    #[inline(always)]
+    fn row_number(&self) -> u64 {
+        self.passed + self.at as u64 + 1
+    }
+
+    #[inline(always)]
+    fn cell(&self, position: usize) -> Cell<'_> {
+        match &self.columns[position] {
+            Some(column) => column.cell(self.at),
+            None => Cell::Null,
+        }
+    }
+
+    fn with_own_type<T>(&self, options: &Options, take: impl FnOnce(&str) -> T) -> T {
+        let cell = self.type_position.map_or(Cell::Null, |position| self.cell(position));
+        cell.with_token(options, |token| take(token.text()))
+    }
+
+    /// The place of the current row's layout; `Ok(Err(_))` if it names no known type.
+    #[inline(always)]
+    fn layout_place(&mut self, binding: &Binding) -> Result<Result<usize, Problem>, Problem> {
+        if binding.fixed.is_some() && !self.layouts.is_empty() {
+            return Ok(Ok(0));
+        }
+        match self.with_own_type(&binding.options, |name| self.layout_places.get(name).copied()) {
+            Some(place) => Ok(Ok(place)),
+            None => self.add_layout(binding),
+        }
+    }
+
+    #[cold]
+    fn add_layout(&mut self, binding: &Binding) -> Result<Result<usize, Problem>, Problem> {
+        let spelling = self.with_own_type(&binding.options, str::to_owned);
+        let type_position = self.type_position.filter(|_| binding.fixed.is_none());
+        type_position.map_or(Ok(()), |position| self.check_type(position))?;
+        let target = match binding.fixed.map_or_else(|| binding.target(&spelling), Ok) {
+            Ok(target) => target,
+            Err(cause) => return Ok(Err(self.problem(type_position.unwrap_or_default(), cause))),
+        };
+        let names = names(&self.fields);
+        let layout = binding.layout(target, &names).map_err(Problem::new)?;
+        if !layout.absent.is_empty() {
+            return Err(Problem::new(unmatched(layout.schema, &layout.absent, &names)));
+        }
+        layout.readings.iter().try_for_each(|reading| self.check_type(reading.position))?;
+        self.layout_places.insert(spelling, self.layouts.len());
+        self.layouts.push(layout);
+        Ok(Ok(self.layouts.len() - 1))
+    }
+
+    fn check_type(&self, position: usize) -> Result<(), Problem> {
+        let field = &self.fields[position];
+        let cause = || format!("the type {} cannot be read", printable(&field.data_type().to_string()));
+        if self.columns[position].is_some() { Ok(()) } else { Err(Problem::new(cause()).in_field(field.name())) }
+    }
+
+    #[inline(always)]
+    fn read(&self, layout: &Layout, options: &Options, values: &mut [Value]) -> Result<Time, Problem> {
+        let mut time = 0;
+        for reading in &layout.readings {
+            let outcome = self.cell(reading.position).put(reading, options, values, &mut time);
+            outcome.map_err(|cause| self.problem(reading.position, cause))?;
+        }
+        if let Some(slot) = layout.omitted {
+            values[slot] = Value::Null;
+        }
+        Ok(time)
+    }
+
+    /// The columns of the current row that are read, as JSON.
+    #[cold]
+    fn text(&self, options: &Options) -> Vec<u8> {
+        let entry = |&at: &usize| (self.fields[at].name().as_str().into(), self.cell(at).value(options));
+        let mut text = Vec::new();
+        json::value(&self.positions.iter().map(entry).collect::<Map>().into(), &mut text);
+        text
+    }
+
+    #[cold]
+    fn problem(&self, position: usize, cause: String) -> Problem {
+        let field = self.fields.get(position).map(|field| field.name().clone());
+        Problem { field, ..Problem::new(cause).on_line(self.row_number()).in_column(position + 1) }
+    }
+
+    fn describe(&self, columns: &mut Columns) {
+        for (position, field) in self.fields.iter().enumerate() {
+            match (columns.column(position, field.name()), &self.columns[position]) {
+                (Some(evidence), Some(column)) => column.describe(evidence),
+                (Some(evidence), None) => evidence.unreadable = self.check_type(position).err(),
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// Only text has spellings to learn, and a first number may show the unit of a time.
+    fn note_row(&self, columns: &mut Columns, options: &Options) {
+        for &position in &self.positions {
+            let Some(evidence) = columns.column(position, self.fields[position].name()) else { continue };
+            let cell = self.cell(position);
+            let is_number = matches!(cell, Cell::Int(_) | Cell::Float(_) | Cell::Double(_) | Cell::Digits(_));
+            if matches!(cell, Cell::Text(_)) || (is_number && evidence.first_number.is_none()) {
+                cell.with_token(options, |token| evidence.note(token, self.row_number(), options));
+            }
+        }
+    }
+}
+
+impl Records for Table {
+    fn survey(&mut self, survey: &mut Survey, type_name: Option<&str>, options: &Options, most: usize) -> bool {
+        // A table with no rows still has its columns.
+        let sole_type = type_name.or(self.type_position.is_none().then_some(""));
+        if let Some(columns) = sole_type.and_then(|name| survey.columns(name)) {
+            self.describe(columns);
+        }
+        let has_text = self.positions.iter().any(|&at| self.columns[at].as_ref().is_some_and(Column::is_text));
+        let tells_more = has_text || sole_type.is_none();
+        let mut described = foldhash::HashSet::default();
+        for _ in 0..if tells_more { most } else { most.min(ROWS_FOR_A_NUMBER) } {
+            if self.find_row() != Ok(true) {
+                return false;
+            }
+            self.with_own_type(options, |own_type| {
+                let Some(columns) = survey.columns(sole_type.unwrap_or(own_type)) else { return };
+                if sole_type.is_none() && !described.contains(own_type) {
+                    described.insert(own_type.to_owned());
+                    self.describe(columns);
+                }
+                self.note_row(columns, options);
+            });
+            self.at += 1;
+        }
+        tells_more
+    }
+
+    fn knows_every_column(&self, _: bool) -> bool {
+        true
+    }
+
+    fn counts_rows(&self) -> bool {
+        true
+    }
+
+    fn decode(&mut self, binding: &Binding, intake: &mut Intake) -> Result<bool, Problem> {
+        let options = &*binding.options;
+        match self.find_row() {
+            Ok(true) => {}
+            Ok(false) => return Ok(false),
+            Err(cause) => {
+                intake.reject(cut_short(cause).on_line(self.row_number()), &[]);
+                return Ok(false);
+            }
+        }
+        while self.at < self.length && !intake.batch.is_full() {
+            let outcome = self.layout_place(binding)?.and_then(|place| {
+                let layout @ &Layout { target, schema, .. } = &self.layouts[place];
+                let mut row = intake.pool.take(target, schema);
+                let time = row.refill(schema, |values| self.read(layout, options, values))?;
+                intake.accept_with(Event::new(time, target, row), self.row_number(), || self.text(options));
+                Ok(())
+            });
+            if let Err(problem) = outcome {
+                intake.reject(problem, &self.text(options));
+            }
+            self.at += 1;
+        }
+        Ok(true)
+    }
+}
+
+fn names(fields: &Fields) -> Vec<&str> {
+    fields.iter().map(|field| field.name().as_str()).collect()
+}
