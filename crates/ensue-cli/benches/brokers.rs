@@ -24,7 +24,8 @@ use rumqttc_v5::{Event, MqttOptions, Packet, QoS};
 use structuring::{BATCH_EVENTS, RULES, batch};
 use support::Server;
 
-const PASSES: usize = 3;
+/// A broker on the JVM is still compiling itself in the first few.
+const PASSES: usize = 6;
 const SOURCE: &str = "type = 'Deposit'\n";
 
 fn main() {

@@ -205,6 +205,8 @@ fn print_status(server: &Connection, as_json: bool) -> Result<(), Failure> {
         format!("subscribers  {}", status["subscribers"]),
         format!("storage      {} bytes of log, {} of checkpoint", storage["log_bytes"], storage["checkpoint_bytes"]),
     ];
+    let awaited = status["sources"].as_array().into_iter().flatten().filter(|source| source["awaited"] == true);
+    lines.extend(awaited.map(|source| format!("waiting for  {}", cell(&source["name"]))));
     lines.extend(storage["trouble"].as_str().map(|why| format!("TROUBLE      {}", printable(why))));
     lines.extend(
         status["stopped_modules"].as_array().into_iter().flatten().map(|name| format!("STOPPED      {}", cell(name))),

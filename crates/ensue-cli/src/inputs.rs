@@ -67,6 +67,7 @@ impl From<Reading> for Options {
             header_line: reading.header_line,
             columns: reading.columns,
             batch_clock: reading.batch_clock,
+            keeps_records_apart: false,
         }
     }
 }

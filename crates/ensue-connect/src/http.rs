@@ -36,9 +36,9 @@ fn roots_in(file: &Path) -> Result<RootCerts, String> {
     Ok(certificates.iter().map(|certificate| Certificate::from_der(certificate).to_owned()).into())
 }
 
-/// The start of what a service said in refusing.
+/// What a service said in refusing. It is shortened only once secrets have been hidden in it.
 pub(crate) fn refusal(mut response: ureq::http::Response<ureq::Body>) -> String {
     let mut said = Vec::new();
-    _ = std::io::Read::read_to_end(&mut std::io::Read::take(response.body_mut().as_reader(), 300), &mut said);
+    _ = std::io::Read::read_to_end(&mut std::io::Read::take(response.body_mut().as_reader(), 64 << 10), &mut said);
     format!("it answered {}: {}", response.status(), String::from_utf8_lossy(&said).trim())
 }

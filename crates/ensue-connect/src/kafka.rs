@@ -3,6 +3,7 @@
 mod avro;
 pub mod consume;
 pub mod produce;
+mod queue;
 mod registry;
 
 use std::collections::BTreeMap;

@@ -9,6 +9,9 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
+/// Anything shorter may well be a plain word, such as `Bearer`.
+const SHORTEST_HIDDEN_PART: usize = 8;
+
 thread_local! {
     /// Those that have been read since they were last taken. Serde gives a value no other way to report.
     static READ: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
@@ -30,7 +33,10 @@ pub struct Secret(String);
 
 /// A value that is written out, or else a [`Secret`].
 #[derive(Clone, Debug)]
-pub struct Text(Secret);
+pub struct Text {
+    value: Secret,
+    pub is_written_out: bool,
+}
 
 /// Every value that the configuration took from the environment.
 #[derive(Clone, Default)]
@@ -70,7 +76,7 @@ impl Secret {
 
 impl Text {
     pub fn reveal(&self) -> &str {
-        self.0.reveal()
+        self.value.reveal()
     }
 }
 
@@ -78,6 +84,10 @@ impl Secrets {
     pub(crate) fn take() -> Self {
         let mut secrets = READ.take();
         secrets.retain(|secret| !secret.is_empty());
+        // A service may quote only the token of "Bearer TOKEN", or of a URL.
+        let parts = secrets.iter().flat_map(|secret| secret.split([' ', ':', '/', '@', '?', '&', '=']));
+        let parts: Vec<_> = parts.filter(|part| part.len() >= SHORTEST_HIDDEN_PART).map(str::to_owned).collect();
+        secrets.extend(parts);
         // One may be part of another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self(secrets)
@@ -98,8 +108,10 @@ impl<'de> Deserialize<'de> for Secret {
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
-            Value::String(text) => Ok(Self(Secret(text))),
-            other @ Value::Table(_) => Secret::from_environment(&other).map(Self),
+            Value::String(text) => Ok(Self { value: Secret(text), is_written_out: true }),
+            other @ Value::Table(_) => {
+                Secret::from_environment(&other).map(|value| Self { value, is_written_out: false })
+            }
             _ => Err(D::Error::custom(r#"expected a string, or { env = "VARIABLE" }"#)),
         }
     }

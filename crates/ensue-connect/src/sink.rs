@@ -28,6 +28,12 @@ pub trait Sink: Send {
         Ok(())
     }
 
+    /// Whether a write that fails, or is never recorded, leaves nothing behind. Such a sink is given a view's present rows
+    /// in one batch, and any other in parts.
+    fn is_transactional(&self) -> bool {
+        true
+    }
+
     /// How long to gather rows between the starts of two writes, for a service to which each write costs much.
     fn pace(&self) -> Duration {
         Duration::ZERO
@@ -45,7 +51,7 @@ pub struct Opening<'a> {
     pub schema: Option<Schema>,
     /// Its rows are changes, by the [key](Schema::key) of their schema.
     pub is_view: bool,
-    /// Tells this data folder from any other, whose rows would have the same numbers.
+    /// Tells this data folder from any other, and from itself before a restore, whose rows would have the same numbers.
     pub identity: &'a str,
     pub marks: &'a Marks,
 }
@@ -56,9 +62,11 @@ pub struct Batch<'a> {
     pub items: &'a [Item],
     /// The number of the row after these.
     pub next: u64,
-    /// They are all the rows that a view has, for a sink that starts when it has some already. They have no numbers, and
-    /// there may be more than [`Sink::most_rows`].
+    /// They are the rows that a view has, for a sink that starts when it has some already. They have no numbers, and for
+    /// a [transactional](Sink::is_transactional) sink there may be more than [`Sink::most_rows`].
     pub is_whole_view: bool,
+    /// How many of those have been given before these.
+    pub earlier: usize,
     pub identity: &'a str,
 }
 
@@ -68,7 +76,7 @@ impl Batch<'_> {
         let (identity, stream) = (self.identity, crc32fast::hash(self.stream.as_bytes()));
         match self.items[place].seq {
             Some(seq) => format!("{identity}-{stream:08x}-{seq}"),
-            None => format!("{identity}-{stream:08x}-{}.{place}", self.next - 1),
+            None => format!("{identity}-{stream:08x}-{}.{}", self.next - 1, self.earlier + place),
         }
     }
 }

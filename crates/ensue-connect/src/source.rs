@@ -80,6 +80,8 @@ impl Delivery {
 }
 
 impl Parcel {
+    /// The fault of a [tombstone](Self::push_tombstone).
+    pub const TOMBSTONE: &str = "it has a key and no value, which only a view with that key can take, as a delete";
     /// A source should deliver once a parcel has so much.
     const FULL_BYTES: usize = 256 << 10;
 
@@ -105,6 +107,11 @@ impl Parcel {
     pub fn push_fault(&mut self, number: u64, message: &[u8], why: &str) {
         self.push(number, message);
         self.messages.last_mut().into_iter().for_each(|last| last.fault = Some(why.into()));
+    }
+
+    /// For a message that says only that its key is gone. The host makes it a delete, if it is for a view.
+    pub fn push_tombstone(&mut self, number: u64, key: &[u8]) {
+        self.push_fault(number, key, Self::TOMBSTONE);
     }
 
     pub fn len(&self) -> usize {

@@ -14,6 +14,7 @@ use ureq::{Agent, Body};
 use crate::{Delivery, Intake, Outcome, Parcel, Secret, Settings, Source, Text, Trouble, http};
 
 const NEXT: &str = "next";
+const EPOCH: &str = "epoch";
 const PATIENCE: Duration = Duration::from_secs(30);
 /// With no row for so long, it asks how far the stream has come. That also finds a server that has vanished.
 const QUIET: Duration = Duration::from_millis(500);
@@ -50,6 +51,7 @@ struct Line<'a> {
 
 #[derive(Deserialize)]
 struct Streams {
+    epoch: String,
     streams: Vec<Stream>,
 }
 
@@ -70,8 +72,9 @@ pub fn source(settings: Settings) -> Result<Box<dyn Source>, String> {
 
 impl Source for Upstream {
     fn run(&mut self, intake: &mut dyn Intake) -> Outcome {
+        let mut epoch = intake.marks().get(EPOCH).cloned();
         let (mut next, mut known) =
-            (intake.marks().get(NEXT).and_then(|next| next.parse::<u64>().ok()), self.describe()?);
+            (intake.marks().get(NEXT).and_then(|next| next.parse::<u64>().ok()), self.describe(&mut epoch)?);
         // A view that has not been followed before gives its present rows, which are complete whatever has been trimmed.
         let from = next.or((!known.view).then_some(0)).map(|from| format!("?from={from}")).unwrap_or_default();
         let lines =
@@ -79,7 +82,7 @@ impl Source for Upstream {
         loop {
             let first = match lines.recv_timeout(QUIET) {
                 Err(RecvTimeoutError::Timeout) => {
-                    known = self.describe()?;
+                    known = self.describe(&mut epoch)?;
                     None
                 }
                 line => Some(line.map_err(|_| Trouble::new("the other server has ended the stream"))?),
@@ -92,7 +95,9 @@ impl Source for Upstream {
                 take(&line?, known.view, &mut parcel, &mut next)?;
             }
             if next != before || !parcel.is_empty() {
-                intake.deliver(Delivery::of(parcel, next.map(|next| (NEXT, next))))?;
+                let marks =
+                    next.map(|next| (NEXT, next.to_string())).into_iter().chain(epoch.clone().map(|it| (EPOCH, it)));
+                intake.deliver(Delivery::of(parcel, marks))?;
             }
             let lag = next.map_or(u64::from(known.view || known.next > 1), |next| known.next.saturating_sub(next));
             intake.report(Some(lag), if lag > 0 { &[""] } else { &[] })?;
@@ -101,8 +106,14 @@ impl Source for Upstream {
 }
 
 impl Upstream {
-    fn describe(&self) -> Outcome<Stream> {
-        let Streams { streams } = serde_json::from_reader(BufReader::new(self.get("streams")?.into_reader()))?;
+    /// Numbers mean the same rows only within one epoch.
+    fn describe(&self, known_epoch: &mut Option<String>) -> Outcome<Stream> {
+        let Streams { epoch, streams } = serde_json::from_reader(BufReader::new(self.get("streams")?.into_reader()))?;
+        if *known_epoch.get_or_insert_with(|| epoch.clone()) != epoch {
+            return Err(Trouble::new(
+                "the other server has a new or restored data folder, and numbers its rows afresh; name the source anew",
+            ));
+        }
         Ok(streams.into_iter().find(|stream| stream.name == self.stream).unwrap_or_default())
     }
 

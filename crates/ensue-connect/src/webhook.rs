@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use ureq::Agent;
-use ureq::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode, Uri};
 
 use crate::settings::Span;
 use crate::{Batch, Encoding, Marks, Opening, Outcome, Settings, Sink, Text, Trouble, http};
@@ -14,6 +14,9 @@ use crate::{Batch, Encoding, Marks, Opening, Outcome, Settings, Sink, Text, Trou
 /// They say that this very body is wrong. Any other status may come of the receiver's state or our settings.
 const REFUSALS: [StatusCode; 3] =
     [StatusCode::BAD_REQUEST, StatusCode::PAYLOAD_TOO_LARGE, StatusCode::UNPROCESSABLE_ENTITY];
+
+/// A header with one of these in its name must come from the environment.
+const CREDENTIALS: [&str; 6] = ["api-key", "authorization", "cookie", "password", "secret", "token"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -44,7 +47,15 @@ pub fn sink(settings: Settings) -> Result<Box<dyn Sink>, String> {
     if encoding == Encoding::Csv || (encoding == Encoding::Json && batch.is_some()) {
         return Err("`format` is \"line\", or with no `batch` \"json\", so that every row has an id".to_owned());
     }
+    let has_login =
+        url.reveal().parse::<Uri>().is_ok_and(|uri| uri.authority().is_some_and(|it| it.as_str().contains('@')));
+    if has_login && url.is_written_out {
+        return Err(r#"a `url` with a login is a secret: write { env = "VARIABLE" }"#.to_owned());
+    }
     let header = |(name, value): (String, Text)| {
+        if value.is_written_out && CREDENTIALS.iter().any(|word| name.to_ascii_lowercase().contains(word)) {
+            return Err(format!(r#"the header {name:?} is a secret: write {{ env = "VARIABLE" }}"#));
+        }
         let parsed = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value.reveal()).ok());
         parsed.ok_or_else(|| format!("the header {name:?} or its value is not valid"))
     };
@@ -72,6 +83,10 @@ impl Sink for Webhook {
             self.post(body, self.batch.is_none().then(|| batch.id(first)))?;
         }
         Ok(Marks::new())
+    }
+
+    fn is_transactional(&self) -> bool {
+        false
     }
 
     fn most_rows(&self) -> usize {

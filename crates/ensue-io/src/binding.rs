@@ -148,21 +148,32 @@ impl Binding {
             let Ok(target) = self.target(type_name) else { continue };
             let names = names_of(columns);
             let layout = self.layout(target, &names).map_err(lacking)?;
-            let is_slip = |slot: &usize| {
-                let field = &layout.schema.fields[*slot].name;
-                let has_role = |name: &str| {
-                    [&self.options.time_field, &self.options.type_field].iter().any(|it| it.as_deref() == Some(name))
-                };
-                near_misses(field, unused(layout.schema, &names)).into_iter().any(|name| !has_role(name))
-            };
-            let absent: Vec<_> =
-                layout.absent.iter().copied().filter(|slot| knows_every_column || is_slip(slot)).collect();
+            let absent = if knows_every_column { layout.absent.clone() } else { self.misspelt(&layout, &names) };
             if !absent.is_empty() {
                 return Err(lacking(unmatched(layout.schema, &absent, &names)));
             }
             layout.readings.iter().try_for_each(|reading| self.check_spelling(reading, columns))?;
         }
         Ok(())
+    }
+
+    /// The slots that no column feeds, though one has nearly their name.
+    fn misspelt(&self, layout: &Layout, names: &[&str]) -> Vec<usize> {
+        let has_role = |name: &str| {
+            [&self.options.time_field, &self.options.type_field].iter().any(|it| it.as_deref() == Some(name))
+        };
+        let is_slip = |slot: &usize| {
+            let field = &layout.schema.fields[*slot].name;
+            near_misses(field, unused(layout.schema, names)).into_iter().any(|name| !has_role(name))
+        };
+        layout.absent.iter().copied().filter(is_slip).collect()
+    }
+
+    /// Refuses the keys of one record as it would if that were the whole input.
+    pub fn check_alone(&self, layout: &Layout, keys: &[&str]) -> Result<(), String> {
+        let is_astray = layout.absent.len() == layout.schema.fields.len() && !keys.is_empty();
+        let absent = if is_astray { layout.absent.clone() } else { self.misspelt(layout, keys) };
+        if absent.is_empty() { Ok(()) } else { Err(unmatched(layout.schema, &absent, keys)) }
     }
 
     fn check_spelling(&self, reading: &Reading, columns: &Columns) -> Result<(), Misfit> {

@@ -122,6 +122,9 @@ impl Json {
             std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
             std::collections::hash_map::Entry::Vacant(unknown) => {
                 let layout = binding.layout(target, &keys).map_err(whole)?;
+                if binding.options.keeps_records_apart {
+                    binding.check_alone(&layout, &keys).map_err(whole)?;
+                }
                 let first = || (layout.absent.clone(), keys.iter().map(|&key| key.to_owned()).collect());
                 self.unfed.entry(target).or_insert_with(first).0.retain(|slot| layout.absent.contains(slot));
                 unknown.insert(layout)

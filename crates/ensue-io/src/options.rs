@@ -25,6 +25,8 @@ pub struct Options {
     pub columns: Vec<String>,
     /// An event file's `BATCH` lines move the clock even in a pipe, or beside `&TIME` lines.
     pub batch_clock: bool,
+    /// The records came one by one, and are together only by chance, so none says how another is read.
+    pub keeps_records_apart: bool,
 }
 
 /// What a time that is a number counts.

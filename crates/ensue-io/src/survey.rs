@@ -119,10 +119,13 @@ impl Survey {
 
     /// How the columns of that name spell their values.
     pub fn style(&self, name: &str, options: &Options) -> Style {
-        let (marks, orders) = proofs(self.named(name));
         let unproved = if self.has_semicolons { Notation::Unknown } else { Notation::PresumedPoint };
-        let mark = options.decimal_mark.or_else(|| marks.settle(self.marks));
-        let day_order = orders.settle(self.orders);
+        let (marks, orders) = proofs(self.named(name));
+        let (mark, day_order) = match options.keeps_records_apart {
+            true => (None, None),
+            false => (marks.settle(self.marks), orders.settle(self.orders)),
+        };
+        let mark = options.decimal_mark.or(mark);
         Style { notation: mark.map_or(unproved, Notation::Known), day_order }
     }
 }

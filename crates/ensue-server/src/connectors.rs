@@ -35,6 +35,8 @@ const LONGEST_PAUSE_ASKED: Duration = Duration::from_secs(3600);
 /// The owner of the marks that belong to no connector.
 const SERVER: &str = "server";
 const IDENTITY: &str = "identity";
+const EPOCH: &str = "epoch";
+const MOST_ERROR_BYTES: usize = 600;
 
 /// What all connectors share.
 pub struct Connectors {
@@ -42,7 +44,10 @@ pub struct Connectors {
     runtime: Handle,
     config: Config,
     secrets: Secrets,
+    /// Of the data folder, for sources. It lasts through a restore.
     identity: String,
+    /// Of the streams' numbering, for sinks and subscribers. A restore changes it.
+    pub epoch: String,
     all: Vec<Arc<Connector>>,
     /// Sources end at the first, and sinks that have caught up at the second.
     pub sources_stop: CancellationToken,
@@ -114,11 +119,11 @@ impl Connectors {
 
     fn prepare(node: Arc<Node>, runtime: Handle, config: Config, wiring: Wiring) -> Result<(Arc<Self>, Idle), Refusal> {
         let Wiring { sources, sinks, secrets } = wiring;
-        let (identity, all, sources_stop, sinks_finish) = Default::default();
-        let mut connectors = Self { node, runtime, config, secrets, identity, all, sources_stop, sinks_finish };
-        if !sources.is_empty() || !sinks.is_empty() {
-            connectors.identity = connectors.identify()?;
-        }
+        let (identity, epoch, all, sources_stop, sinks_finish) = Default::default();
+        let mut connectors = Self { node, runtime, config, secrets, identity, epoch, all, sources_stop, sinks_finish };
+        (connectors.identity, connectors.epoch) = (connectors.identify(IDENTITY)?, connectors.identify(EPOCH)?);
+        let names = Vec::from_iter(sources.iter().map(|source| source.name.clone()));
+        connectors.visit(move |machine| close_removed(machine, &names))?;
         for source in &sources {
             let mut connector = Connector::new("source", &source.name, source.kind);
             connector.is_reference = source.source.is_reference();
@@ -207,7 +212,8 @@ impl Connectors {
     }
 
     fn note(&self, connector: &Connector, message: &str, state: State) -> String {
-        let (message, report) = (self.secrets.hide(message), &mut *lock(&connector.report));
+        let (mut message, report) = (self.secrets.hide(message), &mut *lock(&connector.report));
+        message.truncate(message.floor_char_boundary(MOST_ERROR_BYTES));
         if report.state != State::Retrying || report.last_error.as_ref() != Some(&message) {
             tracing::warn!(name = report.name, role = report.role, error = message, "a connector has failed");
         }
@@ -233,13 +239,34 @@ impl Connectors {
         self.visit(move |machine| machine.apply(Input::Progress(progress)))
     }
 
-    fn identify(&self) -> Result<String, Refusal> {
-        if let Some(identity) = self.marks_of(SERVER)?.remove(IDENTITY) {
-            return Ok(identity);
+    fn identify(&self, key: &str) -> Result<String, Refusal> {
+        if let Some(known) = self.marks_of(SERVER)?.remove(key) {
+            return Ok(known);
         }
-        let identity = crate::tokens::new_secret()[..12].to_owned();
-        self.store(SERVER, [(IDENTITY.to_owned(), identity.clone())].into()).map(|()| identity)
+        let name = new_name();
+        self.store(SERVER, [(key.to_owned(), name.clone())].into()).map(|()| name)
     }
+}
+
+fn new_name() -> String {
+    crate::tokens::new_secret()[..12].to_owned()
+}
+
+/// For a restored folder. What its sinks' services remember is of rows whose numbers will be used again.
+pub fn begin_epoch(machine: &mut Machine) {
+    let marks = &mut machine.ledger.marks;
+    marks.entry(SERVER.to_owned()).or_default().insert(EPOCH.to_owned(), new_name());
+    marks
+        .iter_mut()
+        .filter(|(owner, _)| owner.starts_with("sink "))
+        .for_each(|(_, marks)| outlet::forget_service(marks));
+}
+
+/// The clock must not wait for a source that is no longer in the configuration.
+fn close_removed(machine: &mut Machine, configured: &[String]) -> Result<(), Refusal> {
+    let names = machine.ledger.marks.keys().filter_map(|owner| owner.strip_prefix("source ")?.split(' ').next());
+    let removed = Vec::from_iter(names.map(str::to_owned).filter(|name| !configured.contains(name)));
+    removed.iter().try_for_each(|name| machine.close_lanes(name))
 }
 
 impl Connector {

@@ -51,6 +51,7 @@ struct Rows {
     stored: Log,
     /// From where the stored ones end.
     recent: VecDeque<Chunk>,
+    recent_bytes: u64,
     /// For each sink, the first row that it still needs.
     holds: BTreeMap<String, u64>,
 }
@@ -110,7 +111,10 @@ impl Streams {
         self.watcher.get().filter(|_| !published.is_empty()).into_iter().for_each(|watcher| watcher(&published));
         for (name, chunk) in published {
             let (stream, end) = (self.find_or_add(&name), chunk.end());
-            lock(&stream.rows).recent.push_back(chunk);
+            let mut rows = lock(&stream.rows);
+            rows.recent_bytes += chunk.packed.len() as u64;
+            rows.recent.push_back(chunk);
+            drop(rows);
             stream.end.send_replace(Some(end));
         }
         let by_name = &mut lock(&self.all).by_name;
@@ -151,7 +155,7 @@ impl Stream {
         Arc::new(Self {
             name,
             id,
-            rows: Mutex::new(Rows { stored, recent: VecDeque::new(), holds: BTreeMap::new() }),
+            rows: Mutex::new(Rows { stored, recent: VecDeque::new(), recent_bytes: 0, holds: BTreeMap::new() }),
             end,
             pages,
         })
@@ -176,11 +180,20 @@ impl Stream {
         lock(&self.rows).holds.get(holder).copied()
     }
 
-    /// Of the files that are there for the holder's sake, but for the one that it is reading.
+    /// Of the rows that the holder still needs. Those in one file, or in memory, are taken to be of one size.
     pub fn bytes_held(&self, holder: &str) -> u64 {
-        let Rows { stored, holds, .. } = &*lock(&self.rows);
+        let Rows { stored, recent, recent_bytes, holds } = &*lock(&self.rows);
         let from = holds.get(holder).copied().unwrap_or(u64::MAX);
-        stored.segments.iter().rev().take_while(|segment| segment.first > from).map(|segment| segment.bytes).sum()
+        let files = stored.segments.iter().rev().map(|segment| (segment.first, segment.bytes));
+        let (mut end, mut held) = (recent.back().map_or(stored.end, Chunk::end), 0);
+        for (first, bytes) in [(stored.end, *recent_bytes)].into_iter().chain(files) {
+            if end <= from {
+                break;
+            }
+            held += (bytes as f64 * (end - first.max(from)) as f64 / (end - first).max(1) as f64) as u64;
+            end = first;
+        }
+        held
     }
 
     /// Moves the rows before `end` from memory to its files.
@@ -194,7 +207,7 @@ impl Stream {
         appender.flush()?;
         let (rows, last_bytes) = (&mut *lock(&self.rows), appender.log.segments.back().map_or(0, |last| last.bytes));
         rows.stored = appender.log;
-        rows.recent.drain(..chunks.len());
+        rows.recent_bytes -= rows.recent.drain(..chunks.len()).map(|chunk| chunk.packed.len() as u64).sum::<u64>();
         rows.recent.shrink_to(2 * rows.recent.len());
         Ok(StoredStream { name: self.name.clone(), id: self.id, end, last_bytes })
     }

@@ -73,9 +73,11 @@ fn a_sink_resumes_from_its_transaction_when_the_log_is_behind(broker: &Broker) {
     server.ok("POST", "/v1/events/Pay", &super::lines(0..100));
     server.kill();
     let (folder, data) = (server.folder.path().to_owned(), server.data());
-    assert!(
-        std::process::Command::new("cp").arg("-a").args([&data, &folder.join("before")]).status().unwrap().success()
-    );
+    for copy in ["before", "older"] {
+        assert!(
+            std::process::Command::new("cp").arg("-a").args([&data, &folder.join(copy)]).status().unwrap().success()
+        );
+    }
     std::fs::write(folder.join("ensue.toml"), table).unwrap();
     server.restart();
     await_drained(&server, "totals");
@@ -90,6 +92,12 @@ fn a_sink_resumes_from_its_transaction_when_the_log_is_behind(broker: &Broker) {
     assert!(messages.iter().any(|it| it.key() == Some(HOSTILE.as_bytes())));
     rows.sort_by_key(|row| row["id"].as_u64());
     assert_same(&rows, &totals(200));
+
+    // Going back to that copy again would take the topic's rows for its own.
+    server.kill();
+    std::fs::remove_dir_all(&data).and_then(|()| std::fs::rename(folder.join("older"), &data)).unwrap();
+    server.restart();
+    eventually("it said so", || server.log().contains("must be an old copy"));
 }
 
 fn partitions_are_ordered_apart_and_an_empty_one_goes_idle(broker: &Broker) {
@@ -148,6 +156,13 @@ fn a_view_is_written_by_key_and_a_huge_row_is_set_aside(broker: &Broker) {
     assert_eq!(payloads(&messages), [json!({"name": HOSTILE, "note": "one", "$op": "insert"}), Value::Null]);
     assert!(messages.iter().all(|it| it.key() == Some(HOSTILE.as_bytes())));
     assert_eq!(Vec::from_iter(rows_of(server.published("Undelivered")).iter().map(|row| &row["seq"])), [2]);
+
+    let mut reader = prepare(&(broker.table("sources.notes", "notes") + "type = 'Notes'"));
+    std::fs::write(reader.folder.path().join("rules.epl"), "create view Notes(name string, note string) key (name)")
+        .unwrap();
+    reader.restart();
+    await_events(&reader, 2);
+    assert_eq!(Vec::from_iter(reader.published("Notes").iter().map(|line| &line["op"])), ["insert", "delete"]);
 }
 
 fn a_login_is_made_under_tls_and_never_shown(broker: &Broker) {

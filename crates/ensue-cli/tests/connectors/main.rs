@@ -2,6 +2,7 @@
 //! must give what an undisturbed run gives.
 
 mod files;
+mod host;
 #[cfg(feature = "kafka")]
 mod kafka;
 #[cfg(feature = "mqtt")]
@@ -106,6 +107,8 @@ fn a_wrong_setting_is_named_and_no_secret_is_shown() {
             "[sources.a]\nkind = 'ensue'\ntype = 'Pay'\nurl = 'http://localhost'\nstream = 's'\ntoken = 'hunter2'",
             "from the environment",
         ),
+        ("[sinks.a]\nkind = 'webhook'\nurl = 'http://me:hunter2@localhost/'", "is a secret"),
+        ("[sinks.a]\nkind = 'webhook'\nurl = 'http://localhost'\nheaders.Authorization = 'hunter2'", "is a secret"),
         ("[sinks.a]\nkind = 'webhook'\nurl = { env = 'NOT_SET_ANYWHERE' }", "NOT_SET_ANYWHERE is not set"),
     ] {
         let output = prepare(table).serve_command().output().unwrap();

@@ -129,21 +129,15 @@ fn topics_fill_fields_and_bad_messages_are_rejected() {
 fn the_connection_lasts_while_a_sink_holds_input_up() {
     let (broker, mut other) = (Broker::started(OPEN), Broker::new(OPEN));
     let sink = other.table("sinks.totals", "5", "topic = 'out'\nbacklog = '1 B'");
-    let server = start(&format!("retention.streams = '1 KB'\n{}keep-alive = '2s'\n{sink}", broker.source("5", "pay")));
+    let server = start(&format!("{}keep-alive = '2s'\n{sink}", broker.source("5", "pay")));
     await_running(&server, "in");
-    // The backlog counts the files that checkpoints make.
-    for round in 0..3 {
-        server.call("POST", "/v1/events/Pay", &lines(round * 100..(round + 1) * 100));
-        server.ok("POST", "/v1/checkpoints", "");
-    }
-    assert_eq!(server.call("POST", "/v1/events/Pay", &lines(0..1)).status, 429);
-    let taken = server.published("totals").len() as u64;
-    broker.publish("pay", &["-l"], &lines(taken..400));
+    broker.publish("pay", &["-s"], &event(0).to_string());
+    await_rows(&server, "totals", 1);
+    broker.publish("pay", &["-l"], &lines(1..100));
     std::thread::sleep(Duration::from_secs(5));
-    assert_eq!(server.published("totals").len() as u64, taken);
+    assert_eq!(server.published("totals").len(), 1);
     other.crash();
-    await_events(&server, 400);
-    assert_eq!(server.published("totals").last().map(|line| &line["row"]), totals(400).last());
+    assert_same(&await_rows(&server, "totals", 100), &totals(100));
     assert_eq!(report(&server, "in")["errors"], 0);
 }
 

@@ -54,3 +54,21 @@ fn a_view_is_mirrored_from_its_present_rows() {
     await_events(&second, 4);
     assert_eq!(second.ok("POST", "/v1/query", "select * from Limits")["rows"], json!([{"account": "b", "most": 3}]));
 }
+
+#[test]
+fn a_server_that_numbers_its_rows_afresh_is_not_followed() {
+    let rules = "create schema Pay(id long, account string, amount int); @name('all') select * from Pay";
+    let mut first = upstream(rules);
+    let mut second = start(&source(&first, "all", "Pay"));
+    first.ok("POST", "/v1/events/Pay", &lines(0..3));
+    await_events(&second, 3);
+    second.kill();
+    first.kill();
+    std::fs::remove_dir_all(first.data()).unwrap();
+    first.restart();
+    first.ok("PUT", "/v1/modules/m", rules);
+    first.ok("POST", "/v1/events/Pay", &lines(10..15));
+    second.restart();
+    eventually("it said so", || second.log().contains("numbers its rows afresh"));
+    assert_same(&rows_of(second.published("totals")), &totals(3));
+}

@@ -134,3 +134,48 @@ fn a_sink_that_is_far_behind_holds_input_up_and_loses_nothing_to_trimming() {
     assert_same(&got, &totals(sent));
     eventually("input was taken again", || server.call("POST", "/v1/events/Pay", &lines(0..1)).status == 200);
 }
+
+#[test]
+fn a_refused_row_of_a_view_is_set_aside_and_the_others_keep_their_ids() {
+    let (url, posts) = receiver(|post, count| {
+        let status = if count == 1 {
+            "503 Busy"
+        } else if post.body["row"]["name"] == "b" {
+            "400 No"
+        } else {
+            "200 OK"
+        };
+        Some(status.to_owned())
+    });
+    let mut server = start("");
+    server.ok("PUT", "/v1/modules/m", "create view Names(name string) key (name)");
+    server.ok("POST", "/v1/events/Names", "{\"name\":\"a\"}\n{\"name\":\"b\"}\n{\"name\":\"c\"}");
+    std::fs::write(server.folder.path().join("ensue.toml"), sink(&url) + "stream = 'Names'").unwrap();
+    server.restart();
+    eventually("the last row was posted", || posts.lock().unwrap().len() == 4);
+    let posts = posts.lock().unwrap();
+    assert_eq!(Vec::from_iter(posts.iter().map(|post| &post.body["row"]["name"])), ["a", "b", "b", "c"]);
+    let ids = Vec::from_iter(posts.iter().map(|post| &post.body["id"]));
+    assert!(ids[1] == ids[2] && ids[0] != ids[1] && ids[0] != ids[3] && ids[1] != ids[3], "{ids:?}");
+    assert!(server.published("Undelivered")[0]["row"]["text"].as_str().unwrap().contains(r#""name":"b""#));
+}
+
+#[test]
+fn a_part_of_a_secret_is_hidden_too() {
+    let (url, _) = receiver(|_, _| Some("401 No".to_owned()));
+    let mut server = super::prepare(&sink(&url).replace("ENSUE_TOKEN", "LOGIN"));
+    let mut command = server.serve_command();
+    command.env("LOGIN", format!("Bearer {TOKEN}"));
+    server.spawn(command);
+    server.wait_until_ready().unwrap();
+    server.ok("POST", "/v1/events/Pay", &lines(0..1));
+    eventually("the refusal was reported", || report(&server, "totals")["errors"] != 0);
+    assert_eq!(report(&server, "totals")["last_error"], "it answered 401 Unauthorized: [secret]");
+}
+
+#[test]
+fn the_backlog_counts_rows_that_are_still_in_memory() {
+    let server = start(&(sink(&receiver(|_, _| Some("502 Down".to_owned())).0) + "backlog = '20 KB'"));
+    let taken = (0..100).take_while(|_| server.call("POST", "/v1/events/Pay", &lines(10..210)).status == 200).count();
+    assert!((2..20).contains(&taken), "{taken}");
+}

@@ -6,13 +6,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use serde::Deserialize;
 
 use super::avro::Decoder;
+use super::queue::{Message, Queue};
 use super::registry::Registry;
 use super::{PATIENCE, Watch, client_config, count_partitions, is_passing, take};
 use crate::{Delivery, Intake, Outcome, Parcel, Settings, Source, Start, Trouble};
@@ -58,7 +58,7 @@ struct Topic {
 
 struct Partition {
     lane: String,
-    queue: PartitionQueue<Watch>,
+    queue: Queue,
     /// The offset to read, unless that is the oldest.
     next: Option<i64>,
     /// The offset after the last that can be read, when the client last reported it.
@@ -151,10 +151,8 @@ impl Topic {
                 opening.marks.extend(next.map(|next| (self.mark(&lane), next.to_string())));
             }
             // Before it is assigned, so that none of its messages reaches the common queue.
-            let queue = consumer.split_partition_queue(&self.name, number);
-            let (mut queue, thread) =
-                (queue.ok_or_else(|| Trouble::new("a partition is gone"))?, std::thread::current());
-            queue.set_nonempty_callback(move || thread.unpark());
+            let queue =
+                Queue::split(consumer, &self.name, number).ok_or_else(|| Trouble::new("a partition is gone"))?;
             assignment.add_partition_offset(&self.name, number, next.map_or(Offset::Beginning, Offset::Offset))?;
             opening.parcels.push(self.parcel(&lane));
             partitions.push(Partition { lane, queue, next, end: 0, is_at_end: false, has_leader: true });
@@ -165,27 +163,36 @@ impl Topic {
 
     /// Delivers a parcel, if the partition has anything.
     fn read(&mut self, partition: &mut Partition, intake: &mut dyn Intake) -> Outcome<bool> {
-        let mut parcel = None;
-        while let Some(message) = partition.queue.poll(Duration::ZERO) {
-            partition.is_at_end = matches!(message, Err(KafkaError::PartitionEOF(_)));
-            let message = match message {
-                Ok(message) => message,
-                Err(_) if partition.is_at_end => continue,
-                Err(error) => return Err(self.trouble(error, &Watch::default())),
-            };
-            let parcel = parcel.get_or_insert_with(|| self.parcel(&partition.lane));
-            let (offset, payload) = (message.offset().cast_unsigned(), message.payload().unwrap_or_default());
-            match &mut self.avro {
-                Some(avro) => avro.push(offset, payload, parcel)?,
-                None => parcel.push(offset, payload),
-            }
-            partition.next = Some(message.offset() + 1);
-            if parcel.is_full() {
+        let (mut parcel, Partition { lane, queue, next, is_at_end, .. }) = (None::<Parcel>, partition);
+        while !parcel.as_ref().is_some_and(Parcel::is_full) {
+            let has_read = queue.take(|message| {
+                *is_at_end = message.error() == Some(Code::PartitionEOF);
+                match message.error() {
+                    Some(Code::PartitionEOF) => Ok(()),
+                    Some(code) => Err(self.trouble(KafkaError::MessageConsumption(code), &Watch::default())),
+                    None => {
+                        *next = Some(message.offset() + 1);
+                        let parcel = parcel.get_or_insert_with(|| self.parcel(lane));
+                        self.push(message, parcel)
+                    }
+                }
+            })?;
+            if !has_read {
                 break;
             }
         }
-        let mark = partition.next.map(|next| (self.mark(&partition.lane), next));
+        let mark = next.map(|next| (self.mark(lane), next));
         parcel.map_or(Ok(false), |parcel| intake.deliver(Delivery::of(parcel, mark)).map(|()| true))
+    }
+
+    fn push(&mut self, message: &Message, parcel: &mut Parcel) -> Outcome {
+        let offset = message.offset().cast_unsigned();
+        match (message.parts(), &mut self.avro) {
+            ([Some(key), None], _) => parcel.push_tombstone(offset, key),
+            ([_, value], Some(avro)) => avro.push(offset, value.unwrap_or_default(), parcel)?,
+            ([_, value], None) => parcel.push(offset, value.unwrap_or_default()),
+        }
+        Ok(())
     }
 
     fn trouble(&self, error: KafkaError, watch: &Watch) -> Trouble {

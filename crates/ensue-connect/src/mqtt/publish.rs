@@ -81,6 +81,10 @@ impl Sink for Publisher {
         outcome
     }
 
+    fn is_transactional(&self) -> bool {
+        false
+    }
+
     fn rest(&mut self) -> Outcome {
         let heard = self.link.iter().try_for_each(|(link, _)| link.hear(Duration::ZERO).map(drop));
         heard.map_err(Trouble::during("the connection to the broker broke off"))

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ensue::{Schema, Time};
 use ensue_connect::{Outcome, Parcel, Reading, Trouble};
 use ensue_io::{Batch, MAX_TEXT_BYTES, Message, MessageFormat, Options, TimeUnit};
+use serde_json::Value as Json;
 
 use crate::config::Config;
 use crate::machine::catalog::Catalog;
@@ -41,6 +42,7 @@ impl<'a> Decoder<'a> {
             time_unit: own.time_unit.or(usual.time_unit.filter(|_| !has_own_times)),
             time_zone: usual.time_zone.clone(),
             decimal_mark: own.decimal_mark.or(usual.decimal_mark),
+            keeps_records_apart: true,
             ..own
         };
         // How a message is read must not depend on which others it comes with, so no unit is guessed at.
@@ -96,7 +98,8 @@ impl<'a> Decoder<'a> {
             let text = String::from_utf8_lossy(&first[..first.len().min(MAX_TEXT_BYTES)]).into_owned();
             Record::unreadable(format!("{} {number}: {why}", parcel.counts), text)
         };
-        if let Some(fault) = fault {
+        let delete = (fault == Some(Parcel::TOMBSTONE)).then(|| self.delete_of(first)).flatten();
+        if let (Some(fault), None) = (fault, &delete) {
             return records.push(whole(fault));
         }
         let with_header = (!parcel.header.is_empty())
@@ -105,8 +108,9 @@ impl<'a> Decoder<'a> {
             with_header.as_deref().unwrap_or(parcel.joined(places.clone())),
             self.schema.map(|it| &*it.definition().name),
         );
-        let batch =
-            self.catalog.reader.read(Message { name: "", bytes, format: self.format, type_name }, options.clone());
+        let (bytes, format) =
+            delete.as_ref().map_or((bytes, self.format), |json| (json.as_bytes(), MessageFormat::Json));
+        let batch = self.catalog.reader.read(Message { name: "", bytes, format, type_name }, options.clone());
         match batch {
             Ok(Batch { events, rejected, .. }) if rejected.is_empty() && events.len() == places.len() => {
                 let numbers = places.map(|place| parcel.message(place).0);
@@ -132,6 +136,23 @@ impl<'a> Decoder<'a> {
             Err(ensue_io::Error::Refused(problem)) => records.push(whole(&cause_of(&problem))),
             Err(why) => records.push(whole(&why.to_string())),
         }
+    }
+
+    /// The change that deletes a view's row. A key is a JSON object of its columns, an array if it has several, or else
+    /// the text of its one value.
+    fn delete_of(&self, key: &[u8]) -> Option<String> {
+        let (input, text) = (self.view()?, str::from_utf8(key).ok()?);
+        let mut views = self.catalog.streams.values().filter_map(|feeder| feeder.schema);
+        let view = views.find(|schema| schema.view_input() == Some(input))?;
+        let names = || view.key().iter().map(|&slot| view.fields[slot].name.clone());
+        let mut change = match serde_json::from_str(text) {
+            Ok(Json::Object(columns)) if names().all(|name| columns.contains_key(&name)) => columns,
+            _ if view.key().len() == 1 => names().zip([text.into()]).collect(),
+            Ok(Json::Array(values)) if values.len() == view.key().len() => names().zip(values).collect(),
+            _ => return None,
+        };
+        change.insert("$op".to_owned(), "safedelete".into());
+        Some(Json::Object(change).to_string())
     }
 
     fn record(&self, event: ensue_io::Event, parcel: &Parcel, number: u64) -> Record {

@@ -16,6 +16,8 @@ use crate::streams::{self, Item, Reader, Stream};
 const STREAM: &str = "$stream";
 const NEXT: &str = "$next";
 const OWES_VIEW: &str = "$owes-view";
+/// The service has had rows that this folder never published.
+const IS_FORKED: &str = "$forked";
 const MOST_BATCH_BYTES: usize = 1 << 20;
 const REST: Duration = Duration::from_millis(250);
 
@@ -24,6 +26,23 @@ pub struct Outlet {
     stream: Arc<Stream>,
     sink: Box<dyn Sink>,
     is_view: bool,
+    /// The service can have had no row from this one on.
+    unseen: u64,
+    /// Kept through trouble, so that the rows keep their ids.
+    owed: Option<OwedView>,
+}
+
+/// A view's rows, as they were before the row of that number.
+struct OwedView {
+    items: Vec<Item>,
+    next: u64,
+    given: usize,
+}
+
+/// Leaves a sink its place, but nothing that it knew of its service.
+pub fn forget_service(marks: &mut Marks) {
+    marks.retain(|key, _| [STREAM, NEXT].contains(&key.as_str()));
+    marks.insert(OWES_VIEW.to_owned(), true.to_string());
 }
 
 impl Outlet {
@@ -48,7 +67,7 @@ impl Outlet {
             }
         }
         stream.hold(&connector.owner, next_in(&marks));
-        Ok(Self { connector, stream, sink: wiring.sink, is_view: false })
+        Ok(Self { connector, unseen: stream.range().end, stream, sink: wiring.sink, is_view: false, owed: None })
     }
 
     /// Succeeds only when it has been told to finish, and has.
@@ -60,10 +79,16 @@ impl Outlet {
                 stream: &self.stream.name,
                 schema: columns.0,
                 is_view: self.is_view,
-                identity: &all.identity,
+                identity: &all.epoch,
                 marks: &marks,
             };
             let stored = self.sink.open(&opening)?;
+            if stored > Some(self.unseen) || marks.contains_key(IS_FORKED) {
+                all.store(&self.connector.owner, [(IS_FORKED.to_owned(), String::new())].into())?;
+                return Err(Trouble::new(
+                    "the service has later rows than this data folder, which must be an old copy; name the sink anew",
+                ));
+            }
             let mut next = stored.unwrap_or(0).max(next_in(&marks));
             self.stream.hold(&self.connector.owner, next);
             if self.is_view && stored.is_none() && marks.get(OWES_VIEW).is_some_and(|owes| owes == "true") {
@@ -119,34 +144,61 @@ impl Outlet {
 
     /// Gives the number of the row that follows them.
     fn give_view(&mut self, all: &Connectors) -> Outcome<u64> {
+        let mut owed = self.owed.take().map_or_else(|| self.present_rows(all), Ok)?;
+        self.unseen = self.unseen.max(owed.next);
+        if self.sink.is_transactional() {
+            let marks = self.offer(all, &owed.items, owed.next, Some(0))?;
+            return self.advance(all, owed.next, marks, None).map(|()| owed.next);
+        }
+        let mut most = self.sink.most_rows();
+        while let items @ [first, ..] = &owed.items[owed.given..owed.items.len().min(owed.given + most)] {
+            let outcome = match self.offer(all, items, owed.next, Some(owed.given)) {
+                Err(trouble) if trouble.is_of_a_row && items.len() > 1 => {
+                    most = items.len() / 2;
+                    continue;
+                }
+                Err(trouble) if trouble.is_of_a_row => self.record(all, Marks::new(), Some((first, &trouble))),
+                outcome => outcome.map(drop),
+            };
+            if let Err(trouble) = outcome {
+                self.owed = Some(owed);
+                return Err(trouble);
+            }
+            (owed.given, most) = (owed.given + items.len(), (most * 2).min(self.sink.most_rows()));
+        }
+        self.advance(all, owed.next, Marks::new(), None).map(|()| owed.next)
+    }
+
+    fn present_rows(&self, all: &Connectors) -> Outcome<OwedView> {
         let name = self.stream.name.clone();
         let (rows, next, time) =
             all.visit(move |it| Ok((it.rows_of_view(&name), it.end_of(&name), it.engine().now())))?;
-        let items: Vec<_> = rows.into_iter().map(|row| Item::present(time, row)).collect();
-        let (stream, identity) = (&*self.stream.name, &*all.identity);
-        let marks =
-            self.sink.write(&Batch { stream, is_view: true, items: &items, next, is_whole_view: true, identity })?;
-        self.advance(all, next, marks, None).map(|()| self.connector.is_running(items.len())).map(|()| next)
+        Ok(OwedView { items: rows.into_iter().map(|row| Item::present(time, row)).collect(), next, given: 0 })
     }
 
     /// If the service refuses a row, the batch is halved until that row is alone.
     fn write(&mut self, all: &Connectors, items: &[Item]) -> Outcome {
-        let (stream, identity) = (&*self.stream.name, &*all.identity);
         let next = items.last().and_then(|last| last.seq).map_or(0, |last| last + 1);
-        match (
-            self.sink.write(&Batch { stream, is_view: self.is_view, items, next, is_whole_view: false, identity }),
-            items,
-        ) {
-            (Ok(marks), _) => self.advance(all, next, marks, None).map(|()| self.connector.is_running(items.len())),
+        self.unseen = self.unseen.max(next);
+        match (self.offer(all, items, next, None), items) {
+            (Ok(marks), _) => self.advance(all, next, marks, None),
             (Err(trouble), [only]) if trouble.is_of_a_row => {
-                let reason = all.note(&self.connector, &trouble.message, State::Running);
-                self.advance(all, next, Marks::new(), Some(self.undelivered(only, &reason)))
+                self.advance(all, next, Marks::new(), Some((only, &trouble)))
             }
             (Err(trouble), _) if trouble.is_of_a_row => {
                 items.chunks(items.len().div_ceil(2)).try_for_each(|half| self.write(all, half))
             }
             (Err(trouble), _) => Err(trouble),
         }
+    }
+
+    /// `of_view` is how many of a view's present rows came before, if these are such.
+    fn offer(&mut self, all: &Connectors, items: &[Item], next: u64, of_view: Option<usize>) -> Outcome<Marks> {
+        let (stream, is_view, identity) = (&*self.stream.name, self.is_view, &*all.epoch);
+        let (is_whole_view, earlier) = (of_view.is_some(), of_view.unwrap_or(0));
+        let marks = self.sink.write(&Batch { stream, is_view, items, next, is_whole_view, earlier, identity })?;
+        self.connector.is_running(items.len());
+        Ok(marks)
     }
 
     fn undelivered(&self, item: &Item, reason: &str) -> Row {
@@ -159,17 +211,21 @@ impl Outlet {
         )
     }
 
-    fn advance(&self, all: &Connectors, next: u64, mut marks: Marks, undelivered: Option<Row>) -> Outcome {
+    fn advance(&self, all: &Connectors, next: u64, mut marks: Marks, refused: Option<(&Item, &Trouble)>) -> Outcome {
         marks.extend([(NEXT.to_owned(), next.to_string()), (OWES_VIEW.to_owned(), false.to_string())]);
+        self.record(all, marks, refused).map(|()| self.stream.hold(&self.connector.owner, next))
+    }
+
+    fn record(&self, all: &Connectors, marks: Marks, refused: Option<(&Item, &Trouble)>) -> Outcome {
         let progress = Progress { owner: self.connector.owner.clone(), lanes: Vec::new(), marks };
+        let undelivered =
+            refused.map(|(item, why)| self.undelivered(item, &all.note(&self.connector, &why.message, State::Running)));
         // A row of that very stream would go round for ever, and is in it already.
         let undelivered = undelivered.filter(|_| self.stream.name != crate::machine::outbox::UNDELIVERED);
-        all.visit(move |machine| {
+        Ok(all.visit(move |machine| {
             undelivered.iter().for_each(|row| machine.set_aside(row));
             machine.apply(Input::Progress(progress))
-        })?;
-        self.stream.hold(&self.connector.owner, next);
-        Ok(())
+        })?)
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Accounts {
 pub struct Source {
     name: String,
     open: bool,
+    /// Events are waiting for this one.
+    awaited: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -96,6 +98,8 @@ pub struct Statement {
 
 #[derive(Serialize, ToSchema)]
 pub struct Streams {
+    /// It differs between data folders, and changes with a restore. Only within one does a number mean the same row.
+    epoch: String,
     streams: Vec<Stream>,
 }
 
@@ -155,7 +159,7 @@ pub async fn statements(app: State) -> Result<Json<Statements>, Refusal> {
 /// List the streams
 #[utoipa::path(get, path = "/v1/streams", tag = "streams", responses((status = OK, description = "The streams", body = Streams)))]
 pub async fn streams(app: State) -> Result<Json<Streams>, Refusal> {
-    Ok(Json(Streams { streams: app.streams().await? }))
+    Ok(Json(Streams { epoch: app.connectors.epoch.clone(), streams: app.streams().await? }))
 }
 
 /// List the types that accept events
@@ -180,8 +184,13 @@ impl App {
 
     pub(super) async fn status(&self) -> Result<Status, Refusal> {
         let seen = self.node.visit(|machine| {
-            let (accounts, ledger) = (machine.engine().accounts(), &machine.ledger);
-            let sources = ledger.sources.iter().map(|(name, &open)| Source { name: name.clone(), open }).collect();
+            let (accounts, awaited, ledger) = (machine.engine().accounts(), machine.waits_for(1), &machine.ledger);
+            let source = |(name, &open): (&String, _)| Source {
+                name: name.clone(),
+                open,
+                awaited: awaited.as_ref() == Some(name),
+            };
+            let sources = ledger.sources.iter().map(source).collect();
             let stopped = ledger.modules.iter().filter(|(_, it)| it.stopped.is_some()).map(|(name, _)| name.clone());
             Ok((accounts, machine.now(), machine.position, sources, ledger.modules.len(), stopped.collect()))
         });

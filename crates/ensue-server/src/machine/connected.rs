@@ -29,8 +29,13 @@ impl Machine {
 
     /// The source that holds the clock back, if so many events wait that the others had better pause.
     pub fn crowd_waits_for(&self) -> Option<String> {
-        let (engine, (.., most_waiting)) = (&self.player.engine, self.ledger.order?);
-        let awaited = engine.awaited_source().filter(|_| engine.accounts().waiting >= most_waiting / 4)?;
+        self.ledger.order.and_then(|(.., most_waiting)| self.waits_for(most_waiting / 4))
+    }
+
+    /// The source that holds the clock back, if at least so many events wait.
+    pub fn waits_for(&self, events: u64) -> Option<String> {
+        let engine = &self.player.engine;
+        let awaited = engine.awaited_source().filter(|_| engine.accounts().waiting >= events)?;
         engine.source_name(awaited).ok().map(str::to_owned)
     }
 

@@ -119,11 +119,15 @@ fn setup_of(config: &Config) -> Setup {
     }
 }
 
-/// Reads every byte of a checkpoint and streams that have been copied in, and gives them a log.
+/// Reads every byte of a checkpoint and streams that have been copied in, and gives them an epoch and a log.
 pub fn adopt(disk: &Arc<dyn Disk>) -> Stored {
-    let (_, manifest) = load_checkpoint(&**disk, 0)?;
-    let streams = Streams::open(disk.clone(), &disk.files()?, manifest.streams)?;
+    let (mut machine, manifest) = load_checkpoint(&**disk, 0)?;
+    let streams = Streams::open(disk.clone(), &disk.files()?, manifest.streams.clone())?;
     streams.all().iter().try_for_each(|stream| stream.verify())?;
+    crate::connectors::begin_epoch(&mut machine);
+    let state = machine.save(|_, _| {}).concat();
+    let manifest = Manifest { state_bytes: state.len() as u64, ..manifest };
+    checkpoint::write(&**disk, &manifest, &*state)?;
     begin_log(disk, manifest.position)
 }
 

@@ -20,7 +20,7 @@ pub struct Manifest {
     pub state_bytes: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StoredStream {
     pub name: String,
     /// Its files are named after this.
