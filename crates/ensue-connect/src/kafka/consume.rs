@@ -4,7 +4,7 @@
 //! a queue of its own, so that one whose times are ahead can be left unread.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
@@ -82,8 +82,13 @@ pub fn source(mut settings: Settings) -> Result<Box<dyn Source>, String> {
 impl Source for Topic {
     fn run(&mut self, intake: &mut dyn Intake) -> Outcome {
         let consumer: Arc<BaseConsumer<Watch>> = Arc::new(self.config.create_with_context(Watch::default())?);
-        // Errors keep coming while no broker answers, so only those that are waiting are taken.
-        let serve = || while consumer.poll(Duration::ZERO).is_some() {};
+        let serve = || {
+            // Errors keep coming while no broker answers, so it cannot wait for the last.
+            let began = Instant::now();
+            while began.elapsed() < QUIET {
+                consumer.poll(QUIET);
+            }
+        };
         let mut count = count_partitions(consumer.client(), &self.name, serve)?;
         let mut partitions = Vec::new();
         loop {
