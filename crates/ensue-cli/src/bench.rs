@@ -8,7 +8,7 @@ use ensue::{Accounts, Content, Row, Text, Value};
 use ensue_io::{Event, Next};
 
 use crate::failure::{Failure, print, say};
-use crate::job::{Job, JobArgs, Started};
+use crate::job::{Job, JobArgs, Sharded, Started, parse_shards};
 
 /// The best of these counts. One more pass times each event.
 const PASSES: usize = 4;
@@ -21,12 +21,16 @@ pub struct Bench {
     /// Track the causes of every row, without listing them
     #[arg(long)]
     causes: bool,
+    /// Send all events as one batch to so many threads. No event is timed by itself
+    #[arg(long, value_name = "COUNT", value_parser = parse_shards)]
+    shards: Option<usize>,
     #[command(flatten)]
     job: JobArgs,
 }
 
 /// What the subscribers have seen. One thread writes it, so it needs no lock and no atomic addition.
 #[derive(Default)]
+#[repr(align(128))]
 struct Seen {
     rows: AtomicU64,
     checksum_bits: AtomicU64,
@@ -34,8 +38,12 @@ struct Seen {
 
 impl Bench {
     pub fn run(self) -> Result<(), Failure> {
-        let job = Job::prepare(self.job, self.causes)?;
+        let mut job = Job::prepare(self.job, self.causes)?;
+        self.shards.map_or(Ok(()), |count| job.split(count, false))?;
         let events = decode(&job)?;
+        if let Some(count) = self.shards {
+            return on_shards(&job, count, &events, self.json);
+        }
 
         let (mut best, mut deploy) = (Duration::MAX, Duration::MAX);
         for _ in 0..PASSES {
@@ -77,8 +85,7 @@ impl Bench {
             "max_ns": quantile(1.0),
             "deploy_ms": deploy.as_micros() as f64 / 1000.0,
         });
-        let lines = || figures.as_object().into_iter().flatten().map(|(name, figure)| format!("{name:18} {figure}\n"));
-        print(if self.json { format!("{figures}\n") } else { lines().collect() }.as_bytes())?;
+        show(&figures, self.json)?;
 
         let Accounts { late, rejected, .. } = started.engine.accounts();
         if late + rejected > 0 {
@@ -89,6 +96,36 @@ impl Bench {
             None => Ok(()),
         }
     }
+}
+
+fn on_shards(job: &Job, count: usize, events: &[Event], as_json: bool) -> Result<(), Failure> {
+    let (mut best, mut seen, mut failures) = (Duration::MAX, Vec::new(), Vec::new());
+    for _ in 0..PASSES {
+        let (mut sharded, printed) = Sharded::new(job, count, 0)?;
+        seen = Vec::from_iter(std::iter::repeat_with(Arc::<Seen>::default).take(count));
+        for statement in printed {
+            sharded.shards.subscribe_apart(statement, |shard| {
+                let seen = seen[shard].clone();
+                move |update: ensue::Update| seen.add(update.inserted)
+            })?;
+        }
+        let before = Instant::now();
+        sharded.send_all(events);
+        (best, failures) = (best.min(before.elapsed()), sharded.shards.take_failures());
+    }
+    let figures = serde_json::json!({
+        "events": events.len(),
+        "outputs": seen.iter().map(|seen| seen.rows.load(Relaxed)).sum::<u64>(),
+        "checksum": seen.iter().map(|seen| f64::from_bits(seen.checksum_bits.load(Relaxed))).sum::<f64>(),
+        "events_per_second": (events.len() as f64 / best.as_secs_f64()) as u64,
+    });
+    show(&figures, as_json)?;
+    failures.first().map_or(Ok(()), |failure| Err(Failure::Fault(failure.to_string())))
+}
+
+fn show(figures: &serde_json::Value, as_json: bool) -> Result<(), Failure> {
+    let lines = || figures.as_object().into_iter().flatten().map(|(name, figure)| format!("{name:18} {figure}\n"));
+    print(if as_json { format!("{figures}\n") } else { lines().collect() }.as_bytes())
 }
 
 /// One pass's events for the engine to order, by input, each reversed. The engine takes their rows.

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use ensue::Settings;
+use ensue::{Engine, Placement, Settings};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, print};
 use crate::rules::Rules;
 
 #[derive(clap::Args)]
@@ -12,10 +12,27 @@ pub struct Check {
     /// Rule files; each may use what earlier ones declare
     #[arg(required = true)]
     rules: Vec<PathBuf>,
+    /// Print how the input can be split between shards, or what prevents that
+    #[arg(long)]
+    partitioning: bool,
 }
 
 impl Check {
     pub fn run(self) -> Result<(), Failure> {
-        Rules::read(&self.rules)?.deploy(Settings::default(), true).map(drop)
+        let engine = Rules::read(&self.rules)?.deploy(Settings::default(), true)?;
+        if self.partitioning { print(partitioning(&engine).as_bytes()) } else { Ok(()) }
+    }
+}
+
+/// Rules that cannot be split are not at fault, so that is a report too.
+fn partitioning(engine: &Engine) -> String {
+    let line = |(schema, placement): (ensue::Schema, _)| match placement {
+        Placement::ByKey(field) => format!("{}: by {field}\n", schema.name),
+        Placement::Anywhere => format!("{}: to any shard\n", schema.name),
+        Placement::Everywhere => format!("{}: to every shard\n", schema.name),
+    };
+    match engine.partitioning() {
+        Ok(found) => format!("the rules can be split\n{}", String::from_iter(found.inputs().map(line))),
+        Err(why) => format!("{}\n", why.to_string().replacen("error[unsplittable]: ", "", 1)),
     }
 }

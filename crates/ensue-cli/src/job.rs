@@ -1,5 +1,6 @@
 //! Rules joined with inputs: what `run` and `bench` both start from.
 
+mod sharded;
 mod started;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use ensue::{
 use ensue_io::write::Stream;
 use ensue_io::{Feed, Input, Options, near_misses};
 
+pub use self::sharded::{Sharded, parse_shards};
 pub use self::started::Started;
 use crate::failure::{Failure, say};
 use crate::inputs::{self, InputArg, Reading};
@@ -59,6 +61,8 @@ pub struct Job {
     pub is_live: bool,
     /// `None` without `--lateness`.
     pub time_order: Option<TimeOrder>,
+    /// `None` for one plain engine.
+    pub shards: Option<usize>,
 }
 
 impl Job {
@@ -150,6 +154,7 @@ impl Job {
             schemas,
             settings,
             explains: None,
+            shards: None,
             options,
             printed,
             places,
@@ -169,6 +174,13 @@ impl Job {
         S: FnMut(Update) + Send + 'static,
     {
         let settings = Settings { start, ..self.settings.clone() };
+        if let Some(count) = self.shards {
+            let (mut sharded, printed) = Sharded::new(self, count, start)?;
+            for (place, statement) in printed.into_iter().enumerate() {
+                sharded.shards.subscribe(statement, subscriber(place, false))?;
+            }
+            return Ok(Started::before(sharded, Engine::with(settings), self));
+        }
         let mut engine = match self.explains {
             Some(id) => Engine::explaining(settings, id),
             None => Engine::with(settings),

@@ -19,7 +19,7 @@ use self::output::Output;
 use self::printer::{Halt, Printer};
 use self::tally::Tally;
 use crate::failure::{Failure, say};
-use crate::job::{Job, JobArgs, Started};
+use crate::job::{Job, JobArgs, Started, parse_shards};
 use crate::messages::parse_level;
 use crate::serve::Tables;
 
@@ -39,6 +39,9 @@ pub struct Run {
     /// The least severe of monitors' log lines to show: CRIT, FATAL, ERROR, WARN, INFO, DEBUG or TRACE
     #[arg(long, value_name = "LEVEL", default_value = "INFO", value_parser = parse_level)]
     log_level: Level,
+    /// Split the work between so many threads, for rules that `check --partitioning` allows
+    #[arg(long, value_name = "COUNT", value_parser = parse_shards)]
+    shards: Option<usize>,
     /// A TOML file of sources and sinks, and of these options
     #[arg(long, value_name = "FILE")]
     config: Option<std::path::PathBuf>,
@@ -51,9 +54,11 @@ impl Run {
         self.output.check()?;
         let tables = self.config.as_deref().map(Tables::read).transpose()?.unwrap_or_default();
         self.job.has_sources = !tables.wiring.sources.is_empty();
-        let job = Job::prepare(self.job, self.causes)?;
+        let mut job = Job::prepare(self.job, self.causes)?;
         let until = parse_until(&job, self.until)?;
-        if !tables.wiring.sources.is_empty() || !tables.wiring.sinks.is_empty() {
+        let has_connectors = !tables.wiring.sources.is_empty() || !tables.wiring.sinks.is_empty();
+        self.shards.map_or(Ok(()), |count| job.split(count, has_connectors))?;
+        if has_connectors {
             return connected::run(&job, tables, until, &self.output);
         }
 
@@ -167,10 +172,15 @@ impl<'a> Pass<'a> {
         self.pause(&Progress::default())?;
         let mut printer = self.printer();
         printer.finish()?;
-        let engine = self.started.as_ref().map(|started| &started.engine);
-        let (accounts, timers) = engine.map(|it| (it.accounts(), it.pending_timers() as u64)).unwrap_or_default();
+        let (accounts, timers) = self.started.as_ref().map(Started::accounts).unwrap_or_default();
         let expects_disorder = self.job.time_order.is_some();
-        Ok(Tally { accounts, expects_disorder, failures: self.failures, rows: printer.row_count, timers })
+        Ok(Tally {
+            accounts,
+            expects_disorder,
+            failures: self.failures,
+            rows: printer.row_count,
+            timers: timers as u64,
+        })
     }
 
     fn run_in_order(&mut self) -> Result<(), Halt> {
@@ -249,7 +259,7 @@ impl<'a> Pass<'a> {
 
     fn pause(&mut self, progress: &Progress) -> Result<(), Halt> {
         let mut printer = lock(&self.printer);
-        for failure in self.started.iter_mut().flat_map(|started| started.engine.take_failures()) {
+        for failure in self.started.iter_mut().flat_map(Started::take_failures) {
             self.failures += failure.count;
             printer.fault("error", failure);
         }

@@ -15,6 +15,7 @@ pub mod monitor;
 mod pattern;
 mod select;
 mod store;
+mod walk;
 mod window;
 
 pub use aggregate::{Aggregate, AggregateFunction, HostAggregate, Read, Side};

@@ -37,8 +37,10 @@ mod intake;
 mod monitors;
 mod order;
 mod outlets;
+mod partitioning;
 mod replace;
 mod selector;
+mod shards;
 mod snapshot;
 mod usage;
 mod views;
@@ -63,8 +65,10 @@ pub use event_type::EventType;
 pub use intake::{Accounts, Rejection};
 pub use order::{Arrival, SourceId, TimeOrder};
 pub use outlets::{Content, Failure, Message, Statement, StatementId, Subscription, Update};
+pub use partitioning::{Partitioning, Placement, key_hash};
 pub use replace::{Replace, Replaced};
 pub use selector::Selector;
+pub use shards::{MOST_SHARDS, Shards};
 pub use usage::Usage;
 
 #[cfg(doctest)]

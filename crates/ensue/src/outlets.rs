@@ -88,7 +88,7 @@ pub struct Failure {
     pub stopped: bool,
 }
 
-type Subscriber = Box<dyn FnMut(Update) + Send>;
+pub(crate) type Subscriber = Box<dyn FnMut(Update) + Send>;
 type DivertedReceiver = Box<dyn FnMut(Diverted, Time, &Row) + Send>;
 type RowReceiver = Box<dyn FnMut(&Statement, Update) + Send>;
 type Receiver = Box<dyn FnMut(Message) + Send>;

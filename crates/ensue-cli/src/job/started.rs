@@ -1,14 +1,16 @@
 //! Hands what a feed has read to an engine.
 
-use ensue::{Arrival, Engine, EventType, Rejection, Row, Schema, SourceId, Time};
+use ensue::{Accounts, Arrival, Engine, EventType, MOST_FORESEEN, Rejection, Row, Schema, SourceId, Time};
 use ensue_io::{Batch, Cue, Event, Feed, Record, Rejected};
 
-use super::Job;
+use super::{Job, Sharded};
 use crate::failure::Failure;
 
 /// An engine that is ready for a job's events.
 pub struct Started {
+    /// Where there are shards, it has no rules, and only keeps the clock and rejects records.
     pub engine: Engine,
+    sharded: Option<Sharded>,
     /// By input, if the engine orders them.
     pub sources: Vec<SourceId>,
     /// By [`Event::target`].
@@ -26,7 +28,16 @@ impl Started {
             engine.order_by_time(job.time_order.unwrap_or_default());
             sources.extend(job.feed.inputs().map(|input| engine.open_source(input.name())));
         }
-        Ok(Self { engine, sources, types, feed: job.feed.clone(), no_row: Row::nulls(Schema::anonymous(Vec::new())) })
+        Ok(Self { sources, types, ..Self::of(engine, job) })
+    }
+
+    pub(super) fn before(sharded: Sharded, engine: Engine, job: &Job) -> Self {
+        Self { sharded: Some(sharded), ..Self::of(engine, job) }
+    }
+
+    fn of(engine: Engine, job: &Job) -> Self {
+        let ((sharded, sources, types), no_row) = (Default::default(), Row::nulls(Schema::anonymous(Vec::new())));
+        Self { engine, sharded, sources, types, feed: job.feed.clone(), no_row }
     }
 
     /// Sends a batch that is in time order. Records that could not be read are rejected in their places.
@@ -34,10 +45,36 @@ impl Started {
         let mut rest = &batch.events[..];
         for rejected in &batch.rejected {
             let count = rest.iter().take_while(|event| event.id < rejected.id).count();
-            rest.split_off(..count).into_iter().flatten().for_each(|event| self.send(event));
+            self.send_run(rest.split_off(..count).unwrap_or_default());
             self.reject(rejected, batch.read_at);
         }
-        rest.iter().for_each(|event| self.send(event));
+        self.send_run(rest);
+    }
+
+    fn send_run(&mut self, events: &[Event]) {
+        if let Some(sharded) = &mut self.sharded {
+            sharded.send_all(events);
+            return self.advance_engine_to(events.last().map_or(Time::MIN, |last| last.time));
+        }
+        for run in events.chunks(MOST_FORESEEN) {
+            if let Some(&event_type) = self.types.get(run[0].target) {
+                self.engine.foresee(event_type, run.iter().map(|event| &event.row));
+            }
+            run.iter().for_each(|event| self.send(event));
+        }
+    }
+
+    pub fn take_failures(&mut self) -> Vec<ensue::Failure> {
+        self.sharded.as_mut().map_or_else(|| self.engine.take_failures(), |sharded| sharded.shards.take_failures())
+    }
+
+    /// And how many timers are pending.
+    pub fn accounts(&self) -> (Accounts, usize) {
+        let mut accounts = self.engine.accounts();
+        let Some(Sharded { shards, .. }) = &self.sharded else { return (accounts, self.engine.pending_timers()) };
+        accounts.received += shards.sent();
+        accounts.processed += shards.sent();
+        (accounts, shards.pending_timers())
     }
 
     pub fn reject(&mut self, rejected: &Rejected, read_at: Time) {
@@ -58,7 +95,7 @@ impl Started {
         if event.cue.is_some() || event.record.is_some() {
             return self.follow(event);
         }
-        self.advance_to(event.time);
+        self.advance_engine_to(event.time);
         self.engine.send(self.types[event.target], &event.row).expect("the row was decoded for this type");
     }
 
@@ -122,8 +159,15 @@ impl Started {
     }
 
     /// Moves the clock if the time is later.
-    #[inline]
     pub fn advance_to(&mut self, time: Time) {
+        if let Some(sharded) = self.sharded.as_mut().filter(|_| time > self.engine.now()) {
+            sharded.shards.advance_to(time).expect("the clock can always go forward");
+        }
+        self.advance_engine_to(time);
+    }
+
+    #[inline]
+    fn advance_engine_to(&mut self, time: Time) {
         if time > self.engine.now() {
             self.engine.advance_to(time).expect("the clock can always go forward");
         }

@@ -11,6 +11,7 @@ mod options;
 mod order;
 mod pipes;
 mod readme;
+mod shards;
 mod views;
 
 use std::path::{Path, PathBuf};

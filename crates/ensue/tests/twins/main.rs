@@ -6,6 +6,7 @@ mod filters;
 mod joins;
 mod order;
 mod rectangles;
+mod shards;
 mod stream_queries;
 mod views;
 

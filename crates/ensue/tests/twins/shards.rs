@@ -1,0 +1,239 @@
+//! Rules that are called splittable give one engine's rows on any number of shards.
+
+use std::sync::mpsc::{Sender, channel};
+
+use ensue::{Engine, Error, Placement, Shards, Time, Update, Value};
+use fastrand::Rng;
+
+use crate::nullable;
+
+const TYPES: [&str; 4] = ["A", "B", "C", "Sub"];
+const DECLARATIONS: &str = "
+    create schema A(k string, j string, n int); create schema B(k string, j string, n int);
+    create schema C(k string, j string, n int); create schema Sub() inherits A;
+    create schema D(k string, j string, n int); create variable int v = 2;";
+
+/// In each, a letter after `$` stands for a choice that [`fill`] makes.
+const STATEMENTS: &[&str] = &[
+    "select irstream k, j, n from $S$F$W $O",
+    "select irstream $K, sum(n), count(*) from $S$F$W group by $G $O",
+    "select $K, n, max(n) from $S$W group by $G having max(n) > 1",
+    "select sum(n, group_by: $K) from $S$W group by $G",
+    "select k, j, sum(n) from $S$W group by rollup($K, n), k, j",
+    "select irstream count(*) from $S$W",
+    "select distinct $K, n from $S$W",
+    "select n, prev(n) from $S$W",
+    "select n, prior(1, n) from $S$W",
+    "select irstream a.n, b.n, a.k from $S$W a, $S$W b where a.$K = b.$K",
+    "select irstream a.n, b.n from $S$W a $J join $S$W b on a.$K = b.$K",
+    "select a.$K, count(*) from $S$W a $J join $S$W b on a.$K = b.$K group by a.$K",
+    "select b.$K, count(*) from $S$W a $J join $S$W b on a.$K = b.$K group by b.$K",
+    "select a.n, c.n from $S$W a $J join $S$W b on a.$K = b.$K $J join $S$W c on c.$K = b.$K",
+    "select count(*) from $S a unidirectional, $S$W b where a.$K = b.$K",
+    "select n, (select sum(n) from $S$W b where b.$K = a.$K) from $S a",
+    "select n from $S a where exists (select * from $S$W b where b.n > a.n)",
+    "select a.k, a.n, b.n from pattern [$E a=$S -> b=$S($K = a.$K) where timer:within(9 msec)]",
+    "select a.k, a.n from pattern [$E a=$S$F -> (timer:interval($T msec) and not $S($K = a.$K))]",
+    "select a.n, b.n from pattern [every (a=$S -> b=$S($K = a.$K))]",
+    "select a.n, b[1].n from pattern [$E a=$S -> [2] b=$S($K = a.$K) -> $S$F]",
+    "select a.n, b.n from pattern @discardPartialsOnMatch [every a=$S -> b=$S]",
+    "select count(*) from pattern [every timer:interval(7 msec)]",
+    "select * from $S$W match_recognize (partition by $K measures X.k as k, Y.n as n pattern (X Y) define Y as Y.n > X.n)",
+    "insert into D select $K as k, $K as j, n from $S$F",
+    "insert into D select $K as k, 'x' as j, sum(n) as n from $S$W group by $G",
+    "insert into D select a.$K as k, b.$K as j, a.n as n from pattern [every a=$S -> b=$S($K = a.$K)]",
+    "on $S insert into D select $K as k, j, n where n > 2",
+    "on $S set v = n",
+    "update istream $S set $K = j where n = 1",
+    "create window W@$W as A; insert into W@ select $K as k, j, n from $S; select irstream $K, sum(n) from W@ group by $G",
+    "create window W@$W as A; insert into W@ select k, j, n from $S; on $S e delete from W@ w where w.$K = e.$K",
+    "create window W@$W as A; insert into W@ select k, j, n from $S; on $S e select count(*) from W@ w where w.$K = e.$K",
+    "create window W@$W as A; insert into W@ select k, j, n from $S; on $S e update W@ w set $K = e.j where w.n = e.n",
+    "create table T@($K string primary key, n int); on $S e merge T@ t where t.k = e.$K
+         when matched then update set n = t.n + 1 when not matched then insert select e.$K as k, 1 as n",
+    "create table T@(k string primary key, s sum(int)); into table T@ select sum(n) as s from $S$W group by $K;
+         select n, T@[$K].s from $S",
+    "create context X@ partition by $K from A; context X@ select irstream context.key1, sum(n) from $S$W $O",
+    "create context X@ partition by $K from A, $K from B terminated by $S(n = 0); context X@ select count(*) from $S",
+    "create context X@ partition by $K from A; context X@ select context.id, n from A",
+    "create context X@ partition by $K from A; context X@ insert into D select $K as k, j, max(n) as n from A$W",
+    "create context X@ partition by $K from A; context X@ select b.n from pattern [every (A -> b=$S($K = context.key1))]",
+    "create context X@ partition by $K from A; context X@ create window W@$W as A; context X@ insert into W@ select * from A;
+         context X@ select sum(n) from W@",
+    "create context X@ $I $S as e terminated after 9 msec;
+         context X@ select context.e.k, sum(n) from $S($K = context.e.$K) output last when terminated",
+    "create context X@ $I $S as e terminated by $S($K = e.$K); context X@ select count(*) from $S($K = context.e.$K)",
+    "create context X@ start @now end after 9 msec; context X@ select $K, sum(n) from $S group by $G",
+    "create context X@ context Y start @now end after 9 msec, context Z partition by $K from A; context X@ select sum(n) from $S",
+    "create context X@ coalesce by hash_code($K) from A granularity 2; context X@ select sum(n) from A",
+];
+
+fn fill(template: &str, number: usize, rng: &mut Rng) -> String {
+    let template = template.replace("W@", &format!("W{number}")).replace("T@", &format!("T{number}"));
+    let template = template.replace("X@", &format!("X{number}"));
+    let mut parts = template.split('$');
+    let mut text = parts.next().unwrap().to_owned();
+    for part in parts {
+        let choices: &[&str] = match &part[..1] {
+            "S" => &["A", "A", "A", "B", "B", "C", "D", "Sub"],
+            "K" => &["k", "k", "k", "k", "j"],
+            "G" => &["k", "k", "j", "j, k"],
+            "F" => &["", "", "(n > 1)", "(n > v)"],
+            "J" => &["inner", "left outer", "right outer", "full outer"],
+            "E" => &["every", "every", "every", "", "every-distinct(a.k, 9 msec)", "every-distinct(a.n)"],
+            "I" => &["initiated by", "initiated by distinct(e.k)", "initiated by distinct(e.n)", "start"],
+            "T" => &["0", "5"],
+            "O" => &["", "", "", "", "output last every 5 msec", "output every 3 events", "order by 1 limit 1"],
+            _ => &[
+                "#time(9 msec)",
+                "#time(9 msec)",
+                "#time(v msec)",
+                "#unique(k)",
+                "#unique(j)",
+                "#firstunique(k, n)",
+                "#length(3)",
+                "#lastevent",
+                "#groupwin(k)#length(2)",
+                "#groupwin(k)#time_batch(6 msec)",
+                "#time_batch(6 msec)",
+                "#time_batch(6 msec, 0L)",
+                "#time(9 msec)#unique(k)",
+                "#time_accum(3 msec)",
+                "#firsttime(40 msec)",
+            ],
+        };
+        text += &(rng.choice(choices).unwrap().to_string() + &part[1..]);
+    }
+    text
+}
+
+fn engine(rules: &str) -> Result<Engine, Error> {
+    let mut engine = Engine::new();
+    engine.deploy("rules", rules).map(|_| engine)
+}
+
+type Seen = (Time, usize, String);
+
+fn noting(statement: usize, sender: &Sender<Seen>) -> impl FnMut(Update) + Send + 'static {
+    let sender = sender.clone();
+    move |update| {
+        let rows = update.inserted.iter().map(|row| ('+', row)).chain(update.removed.iter().map(|row| ('-', row)));
+        rows.for_each(|(op, row)| sender.send((update.time, statement, format!("{op}{:?}", row.values()))).unwrap());
+    }
+}
+
+/// With no count, on a plain engine. The rows of one instant are sorted.
+fn rows(rules: &str, count: Option<usize>, events: &[(Time, &str, [Value; 3])]) -> Vec<Seen> {
+    let ((sender, seen), mut plain) = (channel(), engine(rules).unwrap());
+    let statements = Vec::from_iter(plain.statements().map(|statement| statement.id).enumerate());
+    if let Some(count) = count {
+        let mut shards = Shards::new(count, || engine(rules)).unwrap();
+        statements.iter().for_each(|&(number, id)| shards.subscribe(id, noting(number, &sender)).unwrap());
+        let made = Vec::from_iter(events.iter().map(|(time, name, values)| {
+            let event_type = shards.event_type(name).unwrap();
+            (*time, event_type, event_type.event(values.clone()).unwrap())
+        }));
+        made.chunks(23).for_each(|batch| shards.send_all(batch, |(time, it, row)| (*time, *it, row)).unwrap());
+        shards.advance_to(200).unwrap();
+    } else {
+        statements.iter().for_each(|&(number, id)| _ = plain.subscribe(id, noting(number, &sender)).unwrap());
+        for (time, name, values) in events {
+            if *time > plain.now() {
+                plain.advance_to(*time).unwrap();
+            }
+            let event_type = plain.event_type(name).unwrap();
+            plain.send(event_type, &event_type.event(values.clone()).unwrap()).unwrap();
+        }
+        plain.advance_to(200).unwrap();
+    }
+    let mut rows = Vec::from_iter(seen.try_iter());
+    assert!(rows.is_sorted_by_key(|row| row.0));
+    rows.sort();
+    rows
+}
+
+#[test]
+fn rules_that_can_be_split_give_the_same_rows_on_any_number_of_shards() {
+    let seeds = std::env::var("ENSUE_SEEDS").map_or(600, |seeds| seeds.parse().unwrap());
+    let (mut split, mut refused) = (0, 0);
+    for seed in 0..seeds {
+        let mut rng = Rng::with_seed(seed);
+        let statement = |number| fill(STATEMENTS[rng.usize(..STATEMENTS.len())], number, &mut rng);
+        let statements = Vec::from_iter((0..=seed as usize % 3).map(statement)).join(";\n");
+        // Such rules would feed themselves.
+        let loops = statements.contains("into D")
+            && statements.split(";\n").any(|it| it.contains("into D") && it.matches('D').count() > 1);
+        let rules = format!("{DECLARATIONS}\n{statements}");
+        let Some(compiled) = engine(&rules).ok().filter(|_| !loops) else { continue };
+        if compiled.partitioning().is_err() {
+            refused += 1;
+            continue;
+        }
+        split += 1;
+        let (mut time, key) = (0, |rng: &mut Rng| Value::from(nullable(rng, |rng| rng.char('a'..='e').to_string())));
+        let events = Vec::from_iter((0..70).map(|_| {
+            time += rng.i64(0..3);
+            (time, rng.choice(TYPES).unwrap(), [key(&mut rng), key(&mut rng), rng.i32(0..5).into()])
+        }));
+        let expected = rows(&rules, None, &events);
+        for count in [1, 2, 7] {
+            let got = rows(&rules, Some(count), &events);
+            let difference = got.iter().zip(&expected).find(|(got, expected)| got != expected);
+            assert_eq!((difference, got.len()), (None, expected.len()), "seed {seed}, {count} shards:\n{statements}");
+        }
+    }
+    assert!(split > seeds / 5 && refused > seeds / 5, "{split} were split and {refused} refused");
+}
+
+#[test]
+fn each_input_is_given_its_key_or_the_statement_in_the_way_is_named() {
+    use Placement::*;
+    let placed = |rules: &str| {
+        let found = engine(&format!("{DECLARATIONS}{rules}")).unwrap().partitioning();
+        found.map(|found| {
+            Vec::from_iter(found.inputs().map(|(schema, placement)| (schema.definition().name.as_str(), placement)))
+        })
+    };
+    for (rules, expected) in [
+        ("select * from B(n > 1)", &[("B", Anywhere)][..]),
+        ("select sum(n) from A#time(1) group by j", &[("A", ByKey("j")), ("Sub", ByKey("j"))]),
+        ("select * from B#time(1) b, C#time(1) c where b.j = c.k", &[("B", ByKey("j")), ("C", ByKey("k"))]),
+        ("on C set v = n; select * from B#unique(k) where n > v", &[("B", ByKey("k")), ("C", Everywhere)]),
+        (
+            "create window W#length(9) as C; insert into W select * from C; select * from B unidirectional, W where B.n > W.n",
+            &[("B", Anywhere), ("C", Everywhere)],
+        ),
+        (
+            "create context S initiated by distinct(b.k) B as b terminated after 1 sec;
+             context S select count(*) from C(j = context.b.k) output snapshot when terminated",
+            &[("B", ByKey("k")), ("C", ByKey("j"))],
+        ),
+    ] {
+        assert_eq!(placed(rules).unwrap(), expected, "{rules}");
+    }
+    for (rules, complaint) in [
+        ("select * from C; select sum(n) from B#length(5) group by k", "its window holds events of several keys"),
+        ("select sum(n) from B group by k output every 1 sec", "`output` clause"),
+        ("insert into D select * from B; select count(*) from D", "its aggregates take in events of several keys"),
+        ("on B set v = n; select * from B(n > v)", "sets a variable"),
+    ] {
+        let said = placed(rules).unwrap_err().to_string();
+        assert!(said.contains(complaint), "{said}");
+    }
+}
+
+#[test]
+fn a_key_has_the_same_hash_in_every_release() {
+    assert_eq!(
+        ["".into(), "ann".into(), 1.into(), Value::Null].map(|key| ensue::key_hash(&key)),
+        [0x8570_e254, 0x49f_3d78, 0x9e37_79b9, 0]
+    );
+}
+
+#[test]
+fn every_kind_of_statement_is_tried() {
+    for template in STATEMENTS {
+        let compiled = |seed| engine(&format!("{DECLARATIONS}{}", fill(template, 0, &mut Rng::with_seed(seed))));
+        assert!((0..20).any(|seed| compiled(seed).is_ok()), "{}", compiled(0).err().unwrap());
+    }
+}
