@@ -245,15 +245,22 @@ fn with_inferred(
         None => options.type_field.is_some(),
     };
     let inputs: Vec<_> = inputs.iter().filter(is_needed).cloned().collect();
-    let inferred = ensue_io::infer(&inputs, options, &|name| vocabulary.respell(name))?;
+    let is_made =
+        |name: &String| name.is_empty() || vocabulary.declared.contains(name) || vocabulary.derived.contains(name);
+    let declare = |schemas: &[Schema]| declarations(schemas.iter().copied().filter(|schema| !is_made(&schema.name)));
+    let respell = |name: &str| vocabulary.words.respell(name);
+    let mut inferred = ensue_io::infer_respelling(&inputs, options, &respell, &|name| vocabulary.fields.respell(name))?;
+    // A type's name may be a field's too, as in `select Price from Price`.
+    if inferred.schemas.iter().flat_map(|schema| &schema.fields).any(|field| respell(&field.name) != field.name)
+        && ![&inferred.schemas, &inferred.ignoring_strays].iter().any(|it| rules.after(declare(it)).compiles())
+    {
+        inferred = ensue_io::infer_respelling(&inputs, options, &respell, &respell)?;
+    }
     let is_inferred = |name: &String| inferred.schemas.iter().any(|schema| schema.name == *name);
     if let Some(input) = inputs.iter().find(|input| input.type_name.as_ref().is_some_and(|name| !is_inferred(name))) {
         return Err(Failure::Fault(format!("{} has no record to infer a schema from", input.name())));
     }
 
-    let is_made =
-        |name: &String| name.is_empty() || vocabulary.declared.contains(name) || vocabulary.derived.contains(name);
-    let declare = |schemas: &[Schema]| declarations(schemas.iter().copied().filter(|schema| !is_made(&schema.name)));
     let (whole, ignoring_strays) =
         (rules.after(declare(&inferred.schemas)), rules.after(declare(&inferred.ignoring_strays)));
     let compiles = whole.compiles();

@@ -16,12 +16,24 @@ pub struct Rules {
 /// The words that rules use, for matching them with the names of files and columns before the rules can be compiled.
 #[derive(Default)]
 pub struct Vocabulary {
-    words: HashSet<String>,
-    by_lowercase: HashMap<String, String>,
+    pub words: Spellings,
+    /// Without those that are likely to be something else: a type, a function or a keyword.
+    pub fields: Spellings,
     /// The names that follow `schema` or that monitors define, and those that follow `into` or `window`.
     pub declared: Vec<String>,
     pub derived: Vec<String>,
 }
+
+#[derive(Default)]
+pub struct Spellings {
+    exact: HashSet<String>,
+    by_lowercase: HashMap<String, String>,
+}
+
+/// Those that are also common names of columns.
+const KEYWORDS: [&str; 13] = [
+    "select", "from", "where", "group", "order", "by", "as", "on", "in", "output", "limit", "pattern", "end",
+];
 
 impl Rules {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Failure> {
@@ -82,27 +94,40 @@ impl Rules {
 
     pub fn vocabulary(&self) -> Vocabulary {
         let (mut vocabulary, mut previous) = (Vocabulary::default(), String::new());
-        for word in self.modules.iter().flat_map(|(_, text)| words(text)) {
+        let all = || self.modules.iter().flat_map(|(_, text)| words(text));
+        for (word, _) in all() {
             match previous.as_str() {
                 "schema" | "view" => vocabulary.declared.push(word.to_owned()),
                 "into" | "window" => vocabulary.derived.push(word.to_owned()),
                 _ => {}
             }
             previous = word.to_lowercase();
-            if !vocabulary.words.contains(word) {
-                vocabulary.words.insert(word.to_owned());
-                vocabulary.by_lowercase.entry(previous.clone()).or_insert_with(|| word.to_owned());
-            }
+            vocabulary.words.add(word);
         }
         vocabulary.declared.extend(self.monitors_events());
+        let undeclared = self.undeclared_types();
+        let types: HashSet<_> =
+            undeclared.iter().chain(&vocabulary.declared).chain(&vocabulary.derived).map(String::as_str).collect();
+        for (word, rest) in all() {
+            let is_keyword = KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(word));
+            if !types.contains(word) && !rest.starts_with('(') && !is_keyword {
+                vocabulary.fields.add(word);
+            }
+        }
         vocabulary
     }
 }
 
-impl Vocabulary {
+impl Spellings {
+    fn add(&mut self, word: &str) {
+        if self.exact.insert(word.to_owned()) {
+            self.by_lowercase.entry(word.to_lowercase()).or_insert_with(|| word.to_owned());
+        }
+    }
+
     /// The name in the letter case that the rules give it.
     pub fn respell(&self, name: &str) -> String {
-        self.words
+        self.exact
             .get(name)
             .or_else(|| self.by_lowercase.get(&name.to_lowercase()))
             .map_or(name, |word| word)
@@ -110,8 +135,8 @@ impl Vocabulary {
     }
 }
 
-/// The names and keywords of a text, outside its comments and strings.
-fn words(mut text: &str) -> impl Iterator<Item = &str> {
+/// The names and keywords of a text, outside its comments and strings, each with the text after it.
+fn words(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
     const BRACKETS: [(&str, &str); 5] = [("//", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
     std::iter::from_fn(move || {
@@ -122,12 +147,12 @@ fn words(mut text: &str) -> impl Iterator<Item = &str> {
                 let inside;
                 (inside, text) = rest.split_once(close)?;
                 if close == "`" {
-                    return Some(inside);
+                    return Some((inside, text));
                 }
             } else if text.starts_with(is_in_word) {
                 let word;
                 (word, text) = text.split_at(text.find(|c| !is_in_word(c)).unwrap_or(text.len()));
-                return Some(word);
+                return Some((word, text));
             } else {
                 text = &text[text.chars().next()?.len_utf8()..];
             }

@@ -22,7 +22,7 @@ impl Schema {
                 input.type_name.get_or_insert_with(|| type_name(&file.stem()));
             }
         }
-        let inferred = ensue_io::infer(&inputs, &options, &str::to_owned)?;
+        let inferred = ensue_io::infer(&inputs, &options)?;
         inferred.notes.iter().for_each(|note| say(format_args!("note: {note}")));
         print(declarations(inferred.schemas).as_bytes())
     }

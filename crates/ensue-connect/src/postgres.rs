@@ -3,6 +3,7 @@
 //! Rows travel as JSON both ways, so the database itself converts them from and to its columns' types. Nothing is kept in
 //! a session between transactions.
 
+mod catalog;
 mod database;
 mod load;
 mod names;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ensue_io::write::Item;
 use ensue_model::Schema;
+use jiff::tz::TimeZone;
 
 use crate::{Marks, Outcome};
 
@@ -13,6 +14,11 @@ pub trait Sink: Send {
     /// A sink that stores [`Batch::next`] in the same transaction as the rows gives the last that it stored. Rows before
     /// that are then never written again, though the host's own record of them was lost in a crash.
     fn open(&mut self, opening: &Opening) -> Outcome<Option<u64>>;
+
+    /// Asked once it is open: whether its copy of a view is spoilt, so that it must be given the whole view again.
+    fn has_lost_view(&self) -> bool {
+        false
+    }
 
     /// Returns once the service has all of the rows. Gives its marks that have changed, which are durable before the
     /// next call.
@@ -54,6 +60,8 @@ pub struct Opening<'a> {
     /// Tells this data folder from any other, and from itself before a restore, whose rows would have the same numbers.
     pub identity: &'a str,
     pub marks: &'a Marks,
+    /// That of dates which name none.
+    pub zone: TimeZone,
 }
 
 pub struct Batch<'a> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Outcome;
+use crate::{Outcome, Reading};
 
 /// How far a connector has come, in its own terms. They are stored with the engine's state.
 pub type Marks = BTreeMap<String, String>;
@@ -24,6 +24,15 @@ pub trait Intake {
 
     /// Tells this data folder from any other, for naming a session with the service.
     fn identity(&self) -> &str;
+
+    /// How its messages will be decoded.
+    fn reading(&self) -> &Reading;
+
+    /// Whether the source is ended as soon as it [reports](Self::report) no lag.
+    fn is_finite(&self) -> bool;
+
+    /// Logs what the user must know of though the source goes on, and shows it as the last error.
+    fn warn(&self, message: &str);
 
     /// The messages and the marks are stored together or not at all. It returns when the delivery before is durable, and
     /// so waits while the engine is behind.
@@ -58,7 +67,7 @@ pub struct Parcel {
     /// What a message's number counts, for saying where a fault is: "trades.jsonl, line".
     pub counts: String,
     /// The line that names a table's columns, if the source has read one.
-    pub header: String,
+    pub header: Vec<u8>,
     /// The messages, each with a line break after it.
     bytes: Vec<u8>,
     messages: Vec<Entry>,
@@ -89,7 +98,7 @@ impl Parcel {
         Self {
             lane: lane.into(),
             counts: counts.into(),
-            header: String::new(),
+            header: Vec::new(),
             bytes: Vec::new(),
             messages: Vec::new(),
         }

@@ -249,7 +249,9 @@ impl Reading {
     pub fn read(&self, token: &Token, options: &Options, values: &mut [Value], time: &mut Time) -> Result<(), String> {
         match self.role {
             Role::Field { slot, ty } => values[slot] = token.read(ty, self.style, options)?,
-            Role::Time { slot } => set_time(token.time(self.style, options)?, slot, values, time),
+            Role::Time { slot } => {
+                set_time(date::on_the_clock(token.time(self.style, options)?, token.text())?, slot, values, time);
+            }
         }
         Ok(())
     }

@@ -286,6 +286,22 @@ fn read_cell(
     if is_read { Ok(()) } else { reading.read(&cell.token(record)?, options, values, time) }
 }
 
+/// The bytes and the lines of the record that starts a text, once it is whole. With no delimiter it is a line, and so is
+/// one with a stray quote. A CR ends it at once, though an LF may be yet to come.
+pub fn first_record(bytes: &[u8], delimiter: Option<Delimiter>, is_last: bool) -> Option<(usize, u64)> {
+    let is_ended = bytes.ends_with(b"\r") || (is_last && !bytes.is_empty());
+    let line = first_line(bytes).or(is_ended.then_some(bytes.len()))?;
+    let Some(delimiter) = delimiter.filter(|_| bytes[..line].contains(&b'"')) else { return Some((line, 1)) };
+    let split = |is_last| split(bytes, delimiter, is_last, &mut Vec::new());
+    let length = match split(is_last) {
+        Split::Record { length, .. } => length,
+        Split::StrayQuote => line,
+        Split::Incomplete if is_ended && let Split::Record { length, .. } = split(true) => length,
+        Split::Incomplete => return None,
+    };
+    Some((length, scan::count_lines(&bytes[..length]).max(1)))
+}
+
 /// The length of the first line with its end, if that has surely come.
 fn first_line(bytes: &[u8]) -> Option<usize> {
     let end = scan::line_end(bytes)?;

@@ -4,14 +4,22 @@ use std::ops::RangeInclusive;
 
 use ensue_model::{BigDecimal, Time};
 use jiff::civil::{self, DateTime};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::error::quoted;
 use crate::{Options, TimeUnit};
 
-/// The years 1 to 9999, which every part of Ensue can print and compute with.
+/// What the clock can show, and the calendar compute with: from the year 1 until 9999-12-30T22:00Z.
 pub(crate) const TIMES: RangeInclusive<Time> = -62_135_596_800_000..=253_402_207_200_000;
+/// What a field can hold: the years 1 to 9999 in any zone. Tables say "no end" with the last day of those.
+const DATES: RangeInclusive<Time> = *TIMES.start() - DAY_MS..=253_402_300_799_999 + DAY_MS;
+
+pub(crate) const DAY_MS: i64 = 86_400_000;
+const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
+/// The calendar repeats itself after so long, weekdays included. Dates beyond `jiff`'s are worked out one cycle earlier.
+const CYCLE_YEARS: i16 = 400;
+const CYCLE_MS: i64 = 146_097 * DAY_MS;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -72,12 +80,14 @@ impl Written {
         self.is_open && self.first != self.second && self.first.max(self.second) <= 12
     }
 
-    fn civil(&self, order: Option<DayOrder>) -> Option<DateTime> {
+    /// The reading of the clock, and how many milliseconds are to be added to its instant.
+    fn civil(&self, order: Option<DayOrder>) -> Option<(DateTime, i64)> {
         let (month, day) = match order.or(self.proven_order()) {
             Some(DayOrder::DayFirst) if self.is_open => (self.second, self.first),
             _ => (self.first, self.second),
         };
-        Some(civil::Date::new(self.year, month, day).ok()?.to_datetime(self.time))
+        let (year, later) = if self.year > 9999 { (self.year - CYCLE_YEARS, CYCLE_MS) } else { (self.year, 0) };
+        Some((civil::Date::new(year, month, day).ok()?.to_datetime(self.time), later))
     }
 }
 
@@ -99,7 +109,7 @@ pub(crate) fn plain_instant(bytes: &[u8], is_utc: bool) -> Option<Time> {
     let year = i16::from(pair(y0, y1)?) * 100 + i16::from(pair(y2, y3)?);
     let civil = civil::Date::new(year, pair(m0, m1)?, pair(d0, d1)?).ok()?.to_datetime(time);
     let instant =
-        civil.duration_since(civil::datetime(1970, 1, 1, 0, 0, 0, 0)).as_secs() * 1000 + Time::from(rest.millis());
+        civil.duration_since(EPOCH).as_secs() * 1000 + Time::from(rest.millis());
     ((rest.0 == b"Z" || (is_utc && rest.0.is_empty())) && TIMES.contains(&instant)).then_some(instant)
 }
 
@@ -119,7 +129,9 @@ impl Cursor<'_> {
             let (_, day) = (self.skip(b" .-")?, self.number(1..=2)?);
             return date(self.skip(b" ,-").and_then(|_| self.number(4..=4))?, month, day, false);
         }
-        if let Some(year) = self.number(4..=4) {
+        // Further east, the end of 9999 is in the year after.
+        let digits = if self.0.starts_with(b"10000-01-01") { 5 } else { 4 };
+        if let Some(year) = self.number(digits..=digits) {
             let (_, month) = (self.skip(b"-/.")?, self.number(1..=2).or_else(|| self.name(&MONTHS))?);
             return date(year, month, self.skip(b"-/.").and_then(|_| self.number(1..=2))?, false);
         }
@@ -169,7 +181,9 @@ impl Cursor<'_> {
                 Some(both) => (both / 100, both % 100),
                 None => (self.number(1..=2)?, if self.take(b":").is_some() { self.number(2..=2)? } else { 0 }),
             };
-            seconds = (minutes < 60).then_some(hours * 3600 + minutes * 60)? * if sign == b'-' { -1 } else { 1 };
+            // Before standard time, offsets had seconds.
+            let odd = if self.take(b":").is_some() { self.number(2..=2)? } else { 0 };
+            seconds = (minutes.max(odd) < 60).then_some(hours * 3600 + minutes * 60 + odd)? * if sign == b'-' { -1 } else { 1 };
         } else if !is_utc {
             return None;
         }
@@ -223,12 +237,13 @@ impl Cursor<'_> {
 impl Options {
     /// The instant of a date in a common spelling, or of a whole number of milliseconds.
     pub fn parse_time(&self, text: &str) -> Result<Time, String> {
-        match text.parse() {
-            Ok(time) => within_range(Some(time), text),
+        let time = match text.parse() {
+            Ok(time) => Ok(time),
             Err(_) => self.common_date(text, None).map_err(|_| {
                 format!("{} is neither a date such as 2024-03-01T09:30:00Z nor epoch milliseconds", quoted(text))
             }),
-        }
+        };
+        on_the_clock(time?, text)
     }
 
     pub(crate) fn common_date(&self, text: &str, order: Option<DayOrder>) -> Result<Time, String> {
@@ -237,19 +252,19 @@ impl Options {
         if order.is_none() && written.is_doubtful() {
             return Err(doubt(text));
         }
-        let civil = written.civil(order).ok_or_else(|| format!("{} is not a day of the calendar", quoted(text)))?;
-        within_range(self.instant(civil, written.offset), text)
+        let (civil, later) = written.civil(order).ok_or_else(|| format!("{} is not a day of the calendar", quoted(text)))?;
+        within_range(self.instant(civil, written.offset).map(|time| time + later), text)
     }
 
     pub(crate) fn formatted_date(&self, text: &str, format: &str) -> Result<Time, String> {
         let misfit = |error| format!("{} does not fit the time format `{format}`: {error}", quoted(text));
         let parts = jiff::fmt::strtime::parse(format, text).map_err(misfit)?;
-        let time = if parts.timestamp().is_some() || parts.offset().is_some() {
+        let time = if parts.timestamp().is_some() {
             Some(floor_millis(parts.to_timestamp().map_err(misfit)?))
-        } else if parts.iana_time_zone().is_some() {
-            Some(floor_millis(parts.to_zoned().map_err(misfit)?.timestamp()))
+        } else if let (Some(name), None) = (parts.iana_time_zone(), parts.offset()) {
+            instant_in(&TimeZone::get(name).map_err(misfit)?, parts.to_datetime().map_err(misfit)?)
         } else {
-            self.instant(parts.to_datetime().map_err(misfit)?, None)
+            self.instant(parts.to_datetime().map_err(misfit)?, parts.offset())
         };
         within_range(time, text)
     }
@@ -290,20 +305,38 @@ impl Options {
         if self.time_zone.is_none() {
             return Some(millis);
         }
-        self.instant(
-            civil::datetime(1970, 1, 1, 0, 0, 0, 0).checked_add(SignedDuration::from_millis(millis)).ok()?,
-            None,
-        )
+        self.instant(wall_clock(millis)?, None)
     }
 
-    /// Of a local time that comes twice, the first; one that summer time skips moves on by the gap.
     fn instant(&self, civil: DateTime, offset: Option<Offset>) -> Option<Time> {
-        let instant = match (offset, &self.time_zone) {
-            (None, Some(zone)) => zone.to_timestamp(civil),
-            (offset, _) => offset.unwrap_or(Offset::UTC).to_timestamp(civil),
-        };
-        instant.ok().map(floor_millis)
+        match (offset, &self.time_zone) {
+            (None, Some(zone)) => instant_in(zone, civil),
+            (offset, _) => instant_in(&TimeZone::fixed(offset.unwrap_or(Offset::UTC)), civil),
+        }
     }
+}
+
+/// Of a local time that comes twice, the first; one that summer time skips moves on by the gap.
+fn instant_in(zone: &TimeZone, civil: DateTime) -> Option<Time> {
+    if civil.year() == 9999 {
+        return Some(instant_in(zone, civil.with().year(9999 - CYCLE_YEARS).build().ok()?)? + CYCLE_MS);
+    }
+    zone.to_timestamp(civil).ok().map(floor_millis)
+}
+
+/// What a clock with no zone shows, so many milliseconds after it showed 1970.
+pub fn wall_clock(millis: i64) -> Option<DateTime> {
+    EPOCH.checked_add(SignedDuration::from_millis(millis)).ok()
+}
+
+/// As in `2024-03-14 16:09:00+01`; `None` outside the years 1 to 9999.
+pub fn zoned_text(time: Time, zone: &TimeZone) -> Option<String> {
+    let (earlier, years) = if time > *TIMES.end() { (time - CYCLE_MS, CYCLE_YEARS) } else { (time, 0) };
+    let instant = Timestamp::from_millisecond(earlier).ok().filter(|_| DATES.contains(&time))?;
+    let offset = zone.to_offset(instant);
+    let local = offset.to_datetime(instant);
+    let (year, month, day) = (local.year() + years, local.month(), local.day());
+    (year > 0).then(|| format!("{year:04}-{month:02}-{day:02} {}{offset}", local.time()))
 }
 
 fn floor_millis(instant: Timestamp) -> Time {
@@ -311,7 +344,13 @@ fn floor_millis(instant: Timestamp) -> Time {
 }
 
 pub(crate) fn within_range(time: Option<Time>, text: &str) -> Result<Time, String> {
-    time.filter(|time| TIMES.contains(time)).ok_or_else(|| format!("{} is outside the years 1 to 9999", quoted(text)))
+    time.filter(|time| DATES.contains(time)).ok_or_else(|| format!("{} is outside the years 1 to 9999", quoted(text)))
+}
+
+/// For a date that says when an event happened.
+pub(crate) fn on_the_clock(time: Time, text: &str) -> Result<Time, String> {
+    let outside = || format!("{} is outside the clock's range, the year 1 to 9999-12-30", quoted(text));
+    TIMES.contains(&time).then_some(time).ok_or_else(outside)
 }
 
 /// What to say of a date whose day and month could be either way round.
@@ -390,12 +429,31 @@ mod tests {
                 let text = format!("{date}{time}");
                 assert_eq!(
                     plain_instant(text.as_bytes(), true),
-                    Options::default().common_date(&text, None).ok(),
+                    Options::default().parse_time(&text).ok(),
                     "{text}"
                 );
             }
         }
         assert_eq!(plain_instant(b"2024-03-14 15:09:00", false), None);
+    }
+
+    #[test]
+    fn the_last_day_of_the_calendar_is_a_value_in_any_zone_but_no_time_of_the_clock() {
+        const LAST: Time = 253_402_300_799_000;
+        for text in ["9999-12-31 23:59:59", "31.12.9999 18:59:59 -05", "10000-01-01T00:59:59+01:00"] {
+            assert_eq!(Options::default().common_date(text, None), Ok(LAST), "{text}");
+            assert!(Options::default().parse_time(text).is_err());
+        }
+        assert_eq!(Options::default().formatted_date("99991231 235959 +0000", "%Y%m%d %H%M%S %z"), Ok(LAST));
+        for (rule, hours, offset) in [("CET-1CEST,M3.5.0,M10.5.0/3", -1, "+01"), ("EST5", 5, "-05")] {
+            let zone = TimeZone::posix(rule).unwrap();
+            let options = Options { time_zone: Some(zone.clone()), ..Options::default() };
+            assert_eq!(options.common_date("9999-12-31 23:59:59", None), Ok(LAST + hours * 3_600_000));
+            for text in ["9999-12-31 23:59:59", "0001-01-01 00:00:00"] {
+                assert_eq!(zoned_text(options.common_date(text, None).unwrap(), &zone), Some(format!("{text}{offset}")));
+            }
+            assert_eq!([Time::MIN, Time::MAX].map(|time| zoned_text(time, &zone)), [None, None]);
+        }
     }
 
     #[test]

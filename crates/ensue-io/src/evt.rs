@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::batch::{Pool, Stream};
 use crate::csv::NOT_UTF8;
-use crate::date::TIMES;
+use crate::date::{TIMES, on_the_clock};
 use crate::error::quoted;
 use crate::identity::Ids;
 use crate::window::{Window, too_long};
@@ -225,10 +225,8 @@ impl LineReader {
     /// From seconds, or a date in quotes.
     fn time(&self, written: &str) -> Result<Time, String> {
         if let Ok((date, "")) = unquote(written) {
-            return self
-                .options
-                .common_date(&date, None)
-                .map_err(|_| format!("{} is not an ISO 8601 date", quoted(&date)));
+            let time = self.options.common_date(&date, None);
+            return on_the_clock(time.map_err(|_| format!("{} is not an ISO 8601 date", quoted(&date)))?, &date);
         }
         let seconds = written.parse::<f64>().ok().filter(|seconds| seconds.is_finite());
         let seconds = seconds.ok_or_else(|| format!("{} is neither seconds nor a date in quotes", quoted(written)))?;

@@ -18,8 +18,18 @@ pub struct Inferred {
     pub notes: Vec<Problem>,
 }
 
-/// A schema for each type in the inputs. `respell` gives the name to use for a type or column that an input names.
-pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> String) -> Result<Inferred, Error> {
+/// A schema for each type in the inputs. The types and columns that an input names keep their spelling.
+pub fn infer(inputs: &[Input], options: &Options) -> Result<Inferred, Error> {
+    infer_respelling(inputs, options, &str::to_owned, &str::to_owned)
+}
+
+/// The functions give the name to use for a type, and for a column.
+pub fn infer_respelling(
+    inputs: &[Input],
+    options: &Options,
+    respell_type: &dyn Fn(&str) -> String,
+    respell: &dyn Fn(&str) -> String,
+) -> Result<Inferred, Error> {
     let mut survey = Survey::default();
     for input in inputs {
         let mut records = open(input.source.preview(options.encoding)?, input, options, &[], Progress::default())?;
@@ -35,7 +45,7 @@ pub fn infer(inputs: &[Input], options: &Options, respell: &dyn Fn(&str) -> Stri
         let mut inference = Inference { survey: &survey, options, respell, file: &file, ignores_strays, found };
         for (name, columns) in &survey.types {
             let is_given = inputs.iter().any(|input| input.type_name.as_ref() == Some(name));
-            let name = if is_given { name.clone() } else { respell(name) };
+            let name = if is_given { name.clone() } else { respell_type(name) };
             inference.event(&name, columns, !is_given).map_err(|problem| problem.refusing(&file))?;
         }
         Ok(inference.found)

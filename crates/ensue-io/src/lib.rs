@@ -42,10 +42,12 @@ mod window;
 pub mod write;
 
 pub use batch::{Batch, Cue, Event, Record, Rejected};
+pub use csv::first_record;
+pub use date::{wall_clock, zoned_text};
 pub use error::{Error, Problem};
 pub use exact_json::exact_json;
 pub use feed::{Events, Feed, Input, Lanes, Next};
-pub use infer::{Inferred, infer};
+pub use infer::{Inferred, infer, infer_respelling};
 pub use message::{Message, MessageFormat, MessageReader};
 pub use names::{near_misses, same_name, type_named};
 pub use options::{DecimalMark, Delimiter, Encoding, Options, TimeUnit};

@@ -56,6 +56,13 @@ pub enum DecimalMark {
 #[derive(Clone, Copy, Debug)]
 pub struct Encoding(pub(crate) &'static encoding_rs::Encoding);
 
+impl Encoding {
+    /// Whether line breaks can be found without decoding.
+    pub fn is_ascii_compatible(self) -> bool {
+        self.0.is_ascii_compatible()
+    }
+}
+
 impl FromStr for TimeUnit {
     type Err = &'static str;
 

@@ -93,10 +93,7 @@ impl Reader {
 
     /// Moments become milliseconds, and local times the text that is read in the server's zone.
     fn value(&self, datum: Datum, schema: &AvroSchema) -> Value {
-        let local = |millis: i64| {
-            let time = jiff::Timestamp::from_millisecond(millis).map(|it| jiff::tz::Offset::UTC.to_datetime(it));
-            time.map_or(Value::Int(millis), |time| time.to_string().into())
-        };
+        let local = |millis| ensue_io::wall_clock(millis).map_or(Value::Int(millis), |time| time.to_string().into());
         let object = |entries: Vec<(Value, Value)>| Value::Map(ensue_model::Map::from_iter(entries).into());
         match (datum, schema) {
             (datum, AvroSchema::Ref { name }) => {

@@ -4,21 +4,16 @@
 
 use std::io::Write;
 
-use ensue_io::same_name;
 use ensue_io::write::{Item, Op, json};
 use ensue_model::{DateClass, Field, Schema, Type, Value};
 use indexmap::IndexMap;
+use jiff::tz::TimeZone;
 use postgres::Transaction;
 use postgres::types::Type as SqlType;
 
+use super::catalog::Description;
 use super::names::quoted;
 use crate::{Outcome, Trouble};
-
-/// A column's name, its type, and whether that or its elements' is a date or a time.
-const COLUMNS: &str = "
-    select attname::text, format_type(atttypid, atttypmod), coalesce(element.typcategory, own.typcategory) = 'D'
-    from pg_attribute join pg_type own on own.oid = atttypid left join pg_type element on element.oid = own.typelem
-    where attrelid = $1::regclass and attnum > 0 and not attisdropped";
 
 /// The classes of SQLSTATE that a row's own values cause: two keys that the table takes for one, bad data, a broken
 /// constraint, and a value past a limit such as an index's.
@@ -29,6 +24,8 @@ pub struct Target {
     /// Quoted.
     pub table: String,
     pub extras: Vec<(String, Content)>,
+    /// What a column with no zone is written in.
+    pub zone: TimeZone,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,37 +36,46 @@ pub enum Content {
     Time,
 }
 
-struct Column {
+struct Column<'a> {
     content: Content,
     /// Quoted.
     name: String,
-    sql_type: String,
-    holds_times: bool,
+    sql_type: &'a str,
+    /// If it holds dates or times.
+    zone: Option<&'a TimeZone>,
 }
 
-pub struct Statements {
+pub struct Statements<'a> {
     /// The fields' come first, in order of slot.
-    columns: Vec<Column>,
+    columns: Vec<Column<'a>>,
     /// Of a view that is mirrored.
     key: Option<&'static [usize]>,
     insert: String,
     delete: String,
     /// For keys with a null in them, which equal nothing in SQL. It is slower.
     delete_with_nulls: String,
+    /// Takes rows out and puts them back changed, for when they trade the values of another unique index.
+    exchange: Option<String>,
 }
 
-impl Statements {
-    /// Creates the table if there is none.
-    pub fn new(transaction: &mut Transaction, target: &Target, schema: Schema, mirrors: bool) -> Outcome<Self> {
-        let (table, key) = (&target.table, mirrors.then(|| schema.key()));
+impl Target {
+    pub fn create_if_missing(&self, transaction: &mut Transaction, schema: Schema, mirrors: bool) -> Outcome {
+        let (wanted, key) = (self.wanted(schema)?, if mirrors { schema.key() } else { &[] });
+        create_if_missing(transaction, &self.table, || definition(&wanted, schema, key))
+    }
+
+    fn wanted(&self, schema: Schema) -> Outcome<Vec<(Field, Content)>> {
         let fields = schema.fields.iter().cloned().zip((0..).map(Content::Slot));
-        let extras = target.extras.iter().map(|(name, content)| (Field::new(name, content.extra_type()), *content));
+        let extras = self.extras.iter().map(|(name, content)| (Field::new(name, content.extra_type()), *content));
         let wanted: Vec<_> = fields.chain(extras).collect();
-        if wanted.is_empty() {
-            return Err(Trouble::new("the rows have no fields; give a `time-column`"));
-        }
-        create_if_missing(transaction, table, || definition(&wanted, schema, key.unwrap_or_default()))?;
-        let columns = columns_for(transaction, table, &wanted)?;
+        if wanted.is_empty() { Err(Trouble::new("the rows have no fields; give a `time-column`")) } else { Ok(wanted) }
+    }
+}
+
+impl<'a> Statements<'a> {
+    pub fn new(target: &'a Target, found: &'a Description, schema: Schema, mirrors: bool) -> Outcome<Self> {
+        let (table, key) = (&target.table, mirrors.then(|| schema.key()));
+        let columns = columns_for(target, found, &target.wanted(schema)?).map_err(Trouble::new)?;
 
         let (all, slots) = (Vec::from_iter(&columns), key.unwrap_or_default());
         let keys = Vec::from_iter(slots.iter().map(|&slot| &columns[slot]));
@@ -94,7 +100,24 @@ impl Statements {
             }),
         };
         let delete = delete(|name, place| format!("held.{name} = given.\"{place}\""));
-        Ok(Self { columns, key, insert, delete, delete_with_nulls })
+        let exchange = (found.needs_exchanges && !keys.is_empty()).then(|| {
+            let is_kept = |name: &String| all.iter().all(|column| column.name != *name);
+            let kept = found.columns.iter().filter(|it| !it.is_generated).filter_map(|it| quoted(&it.name).ok());
+            let kept = Vec::from_iter(kept.filter(is_kept));
+            let new = listed(&all, ", ", |place, _| format!("given.\"{place}\""));
+            let old = listed(&kept, "", |_, name| format!(", held.{name}"));
+            let same = listed(slots, " and ", |_, &slot| format!("held.{} = given.\"{slot}\"", columns[slot].name));
+            // The count has all of them deleted before the first is inserted.
+            format!(
+                "with gone as (delete from {table} as held using {} where {same} returning {new}{old})
+                 insert into {table} ({}{}) overriding system value
+                 select * from gone where (select count(*) from gone) > 0",
+                given(&all),
+                names(&all),
+                listed(&kept, "", |_, name| format!(", {name}")),
+            )
+        });
+        Ok(Self { columns, key, insert, delete, delete_with_nulls, exchange })
     }
 
     pub fn write(&self, transaction: &mut Transaction, items: &[Item]) -> Outcome {
@@ -117,6 +140,15 @@ impl Statements {
         let keys = Vec::from_iter(key.iter().map(|&slot| &self.columns[slot]));
         execute(transaction, &self.delete, &keys, deletes)?;
         execute(transaction, &self.delete_with_nulls, &keys, with_nulls)?;
+        if let Some(exchange) = self.exchange.as_ref().filter(|_| upserts.len() > 1) {
+            // A unique index is checked after each row, so it may refuse rows that are right together.
+            let mut attempt = transaction.transaction()?;
+            match execute(&mut attempt, &self.insert, &all, upserts.iter().copied()) {
+                Err(trouble) if trouble.is_of_a_row => attempt.rollback()?,
+                outcome => return outcome.and_then(|()| Ok(attempt.commit()?)),
+            }
+            execute(transaction, exchange, &all, upserts.iter().copied())?;
+        }
         execute(transaction, &self.insert, &all, upserts)
     }
 }
@@ -131,7 +163,7 @@ impl Content {
     }
 }
 
-impl Column {
+impl Column<'_> {
     fn write(&self, item: &Item, out: &mut Vec<u8>) -> Outcome {
         match self.content {
             Content::Slot(slot) => self.write_value(&item.row.underlying().values()[slot], out),
@@ -143,14 +175,12 @@ impl Column {
 
     fn write_value(&self, value: &Value, out: &mut Vec<u8>) -> Outcome {
         match value {
-            Value::Int(time) if self.holds_times => {
-                let date =
-                    jiff::Timestamp::from_millisecond(*time).ok().map(|it| jiff::tz::Offset::UTC.to_datetime(it));
+            // A column with no zone ignores the offset.
+            Value::Int(time) if let Some(zone) = self.zone => {
                 let outside = || Trouble::of_a_row(format!("{}: {time} is outside the years 1 to 9999", self.name));
-                let date = date.filter(|date| date.year() > 0).ok_or_else(outside)?;
-                write!(out, "\"{} {}+00\"", date.date(), date.time())?;
+                write!(out, "\"{}\"", ensue_io::zoned_text(*time, zone).ok_or_else(outside)?)?;
             }
-            Value::List(items) if self.holds_times => {
+            Value::List(items) if self.zone.is_some() => {
                 out.push(b'[');
                 for (place, item) in items.iter().enumerate() {
                     out.extend((place > 0).then_some(b','));
@@ -208,20 +238,20 @@ fn execute<'a>(
     Ok(())
 }
 
-/// An exact name beats one that differs in letter case, as when a file is read.
-fn columns_for(transaction: &mut Transaction, table: &str, wanted: &[(Field, Content)]) -> Outcome<Vec<Column>> {
-    let present = transaction.query_typed(COLUMNS, &[(&table, SqlType::TEXT)])?;
-    let present: Vec<(&str, String, bool)> = present.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect();
+fn columns_for<'a>(
+    Target { table, zone, .. }: &'a Target,
+    found: &'a Description,
+    wanted: &[(Field, Content)],
+) -> Result<Vec<Column<'a>>, String> {
     let column = |(field, content): &(Field, Content)| {
-        let alike = Vec::from_iter(present.iter().filter(|(name, ..)| same_name(name, &field.name)));
-        let found = alike.iter().find(|(name, ..)| *name == field.name).or(alike.first().filter(|_| alike.len() == 1));
-        let Some((name, sql_type, holds_times)) = found.copied().cloned() else {
+        let Some(present) = found.column(&field.name) else {
             let (name, sql_type) = (quoted(&field.name)?, sql_type(field.ty));
             return Err(format!("{table} has no column {name}; run: alter table {table} add {name} {sql_type}"));
         };
-        Ok(Column { content: *content, name: quoted(name)?, sql_type, holds_times })
+        let (name, zone) = (quoted(&present.name)?, present.holds_times.then_some(zone));
+        Ok(Column { content: *content, name, sql_type: &present.sql_type, zone })
     };
-    wanted.iter().map(column).collect::<Result<_, String>>().map_err(Trouble::new)
+    wanted.iter().map(column).collect()
 }
 
 fn definition(wanted: &[(Field, Content)], schema: Schema, key: &[usize]) -> Result<String, String> {

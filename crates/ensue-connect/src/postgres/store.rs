@@ -3,14 +3,16 @@
 //! Each transaction first moves the sink's position on from where the sink believes it is, and goes no further if it was
 //! elsewhere. That locks the position, so of two connections with the same rows only one can commit them.
 
-use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use ensue_io::write::{Item, Op};
 use ensue_model::Schema;
+use jiff::tz::TimeZone;
 use postgres::Client;
 use postgres::types::Type;
 use serde::Deserialize;
 
+use super::catalog::Description;
 use super::database::Database;
 use super::names::quoted_table;
 use super::statements::{Content, Statements, Target, blame, create_if_missing};
@@ -20,6 +22,9 @@ const POSITIONS: &str = "ensue_positions";
 const POSITIONS_DEFINITION: &str = "server text, sink text, next bigint not null, primary key (server, sink)";
 /// The mark of the last position that the database acknowledged.
 const COMMITTED: &str = "committed";
+/// The mark of the [storage](Description::storage) that a mirror's rows are in.
+const STORAGE: &str = "storage";
+const IDLE_MIRROR_CHECKED_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -47,7 +52,11 @@ struct Session {
     mirrors: bool,
     /// The position that the database has. It is 0 until something has been committed.
     next: i64,
-    statements: HashMap<Schema, Statements>,
+    /// Where the rows so far have gone.
+    storage: String,
+    /// When that was last compared with the table's; `None` until the table is known to exist.
+    checked: Option<Instant>,
+    has_lost_view: bool,
 }
 
 pub fn sink(mut settings: Settings) -> Result<Box<dyn Sink>, String> {
@@ -57,13 +66,13 @@ pub fn sink(mut settings: Settings) -> Result<Box<dyn Sink>, String> {
     let (positions, keeps_ops) = (quoted_table(&positions_table.unwrap_or(beside))?, op_column.is_some());
     let extras = [(seq_column, Content::Seq), (time_column, Content::Time), (op_column, Content::Op)];
     let extras = extras.into_iter().filter_map(|(name, content)| Some((name?, content))).collect();
-    let target = Target { table: quoted_table(&table)?, extras };
+    let target = Target { table: quoted_table(&table)?, extras, zone: TimeZone::UTC };
     Ok(Box::new(Store { name: settings.name.to_owned(), database, target, positions, keeps_ops, session: None }))
 }
 
 impl Sink for Store {
     fn open(&mut self, opening: &Opening) -> Outcome<Option<u64>> {
-        self.session = None;
+        (self.session, self.target.zone) = (None, opening.zone.clone());
         let (mut client, positions) = (self.database.connect()?, &self.positions);
         let mut transaction = self.database.begin(&mut client)?;
         create_if_missing(&mut transaction, positions, || Ok(POSITIONS_DEFINITION.to_owned()))?;
@@ -83,20 +92,38 @@ impl Sink for Store {
             )));
         }
         let (identity, mirrors) = (opening.identity.to_owned(), opening.is_view && !self.keeps_ops);
-        let session = self.session.insert(Session { client, identity, mirrors, next, statements: HashMap::new() });
-        opening.schema.into_iter().try_for_each(|schema| session.learn(schema, &self.database, &self.target))?;
+        let storage = opening.marks.get(STORAGE).cloned().unwrap_or_default();
+        let mut session = Session { client, identity, mirrors, next, storage, checked: None, has_lost_view: false };
+        if let Some(schema) = opening.schema {
+            let found = session.look(Some(schema), &self.database, &self.target)?;
+            Statements::new(&self.target, &found, schema, mirrors)?;
+            session.has_lost_view = session.is_astray(&found);
+        }
+        self.session = Some(session);
         Ok((next > 0).then_some(next.cast_unsigned()))
     }
 
-    fn write(&mut self, batch: &Batch) -> Outcome<Marks> {
-        self.commit(batch.items, batch.next.cast_signed(), batch.is_whole_view)?;
-        Ok([(COMMITTED.to_owned(), batch.next.to_string())].into())
+    fn has_lost_view(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.has_lost_view)
     }
 
-    /// The table of a view that has never had a row must be emptied too.
+    fn write(&mut self, batch: &Batch) -> Outcome<Marks> {
+        let storage = self.commit(batch.items, batch.next.cast_signed(), batch.is_whole_view)?;
+        Ok([(COMMITTED.to_owned(), batch.next.to_string()), (STORAGE.to_owned(), storage)].into())
+    }
+
     fn rest(&mut self) -> Outcome {
-        let is_stale = self.session.as_ref().is_some_and(|session| session.mirrors && session.next == 0);
-        if is_stale { self.commit(&[], 1, true) } else { Ok(()) }
+        let Some(session) = self.session.as_mut().filter(|session| session.mirrors) else { return Ok(()) };
+        if session.next == 0 {
+            // The table of a view that has never had a row must be emptied too.
+            self.commit(&[], 1, true)?;
+        } else if session.checked.is_some_and(|checked| checked.elapsed() > IDLE_MIRROR_CHECKED_EVERY) {
+            let found = session.look(None, &self.database, &self.target)?;
+            if session.is_astray(&found) {
+                return Err(replaced(&self.target));
+            }
+        }
+        Ok(())
     }
 
     fn close(&mut self) -> Outcome {
@@ -105,14 +132,18 @@ impl Sink for Store {
 }
 
 impl Store {
-    fn commit(&mut self, items: &[Item], next: i64, is_whole_view: bool) -> Outcome {
+    /// Gives the storage that the rows went to.
+    fn commit(&mut self, items: &[Item], next: i64, is_whole_view: bool) -> Outcome<String> {
         let most_rows = self.most_rows();
         let session = self.session.as_mut().ok_or_else(|| Trouble::new("it is not connected"))?;
         let runs = || items.chunk_by(|left, right| schema_of(left) == schema_of(right));
         if !session.mirrors && !self.keeps_ops && items.iter().any(|item| item.op != Op::Insert) {
             return Err(Trouble::of_a_row("a removed row would look like a new one; give the sink an `op-column`"));
+        } else if session.mirrors && runs().any(|run| !schema_of(&run[0]).is_view()) {
+            return Err(Trouble::of_a_row("the row has no key, since it is from before the stream was a view's"));
+        } else if session.checked.is_none() {
+            session.look(items.first().map(schema_of), &self.database, &self.target)?;
         }
-        runs().try_for_each(|run| session.learn(schema_of(&run[0]), &self.database, &self.target))?;
 
         let mut transaction = self.database.begin(&mut session.client)?;
         let moved = transaction.execute_typed(
@@ -127,32 +158,43 @@ impl Store {
         if moved != 1 {
             return Err(Trouble::new("another connection has moved the sink's position"));
         }
+        let found = Description::of(&mut transaction, &self.target.table)?;
         if session.mirrors && (is_whole_view || session.next == 0) {
             // After `truncate`, a reader with an older snapshot would find the table empty.
             transaction.execute_typed(&format!("delete from {}", self.target.table), &[])?;
+        } else if session.mirrors && found.storage != session.storage {
+            return Err(replaced(&self.target));
         }
         for run in runs().flat_map(|run| run.chunks(most_rows)) {
-            session.statements[&schema_of(&run[0])].write(&mut transaction, run)?;
+            Statements::new(&self.target, &found, schema_of(&run[0]), session.mirrors)?.write(&mut transaction, run)?;
         }
         // A deferred constraint is checked only now.
         transaction.commit().map_err(blame)?;
-        session.next = next;
-        Ok(())
+        (session.next, session.storage, session.checked) = (next, found.storage.clone(), Some(Instant::now()));
+        Ok(found.storage)
     }
 }
 
 impl Session {
-    fn learn(&mut self, schema: Schema, database: &Database, target: &Target) -> Outcome {
-        if self.mirrors && !schema.is_view() {
-            return Err(Trouble::of_a_row("the row has no key, since it is from before the stream was a view's"));
-        } else if !self.statements.contains_key(&schema) {
-            let mut transaction = database.begin(&mut self.client)?;
-            let statements = Statements::new(&mut transaction, target, schema, self.mirrors)?;
-            transaction.commit()?;
-            self.statements.insert(schema, statements);
-        }
-        Ok(())
+    /// With a schema, it first creates the table if there is none.
+    fn look(&mut self, schema: Option<Schema>, database: &Database, target: &Target) -> Outcome<Description> {
+        let mut transaction = database.begin(&mut self.client)?;
+        schema.map_or(Ok(()), |schema| target.create_if_missing(&mut transaction, schema, self.mirrors))?;
+        let found = Description::of(&mut transaction, &target.table)?;
+        transaction.commit()?;
+        self.checked = Some(Instant::now());
+        Ok(found)
     }
+
+    /// Whether the rows that it has mirrored may no longer be in the table.
+    fn is_astray(&self, found: &Description) -> bool {
+        self.mirrors && self.next > 0 && found.storage != self.storage
+    }
+}
+
+/// The sink is then opened again, and asks for the view.
+fn replaced(target: &Target) -> Trouble {
+    Trouble::new(format!("{} has been replaced, truncated or rewritten, so it is filled again", target.table))
 }
 
 fn schema_of(item: &Item) -> Schema {

@@ -5,18 +5,14 @@ use std::ops::Range;
 
 use ensue_model::monitor::built_in;
 use ensue_model::{BigDecimal, Field, Map, Row, Time, Type, Value};
-use jiff::Timestamp;
-use jiff::tz::Offset;
 
 use super::column::Column;
 use crate::binding::{Reading, Role, Shortcut, set_time};
-use crate::date::{TIMES, within_range};
+use crate::date::{DAY_MS, TIMES, on_the_clock, wall_clock, within_range};
 use crate::error::named;
 use crate::names::Names;
 use crate::token::{Style, Token};
 use crate::{Options, write};
-
-const DAY_MS: i64 = 86_400_000;
 
 pub(super) enum Cell<'a> {
     Null,
@@ -63,7 +59,13 @@ impl Cell<'_> {
             }
             (Self::Text(text), Shortcut::Instant { .. }, _)
                 if reading.plain_text(text.as_bytes(), values, time).is_some() => {}
-            (_, _, Role::Time { slot }) => set_time(self.time(reading.style, options)?, slot, values, time),
+            (_, _, Role::Time { slot }) => {
+                let instant = self.time(reading.style, options)?;
+                if !TIMES.contains(&instant) {
+                    self.with_token(options, |token| on_the_clock(instant, token.text()))?;
+                }
+                set_time(instant, slot, values, time);
+            }
             (_, _, Role::Field { slot, ty }) => values[slot].set(self.read(ty, reading.style, options)?),
         }
         Ok(())
@@ -81,7 +83,7 @@ impl Cell<'_> {
         };
         match instant {
             Some(instant) if TIMES.contains(&instant) => Ok(instant),
-            _ => self.with_token(options, |token| within_range(None, token.text())),
+            _ => self.with_token(options, |token| within_range(instant, token.text())),
         }
     }
 
@@ -145,15 +147,14 @@ impl Cell<'_> {
     }
 
     pub fn with_token<T>(&self, options: &Options, take: impl FnOnce(&Token) -> T) -> T {
-        let instant = |millis| TIMES.contains(&millis).then(|| Timestamp::from_millisecond(millis).ok())?;
-        let local = |millis| instant(millis).map(|instant| Offset::UTC.to_datetime(instant));
+        let local = |millis| wall_clock(millis).filter(|date| date.year() > 0);
         let mut spelt = Vec::new();
         take(&match *self {
             Self::Null => Token::Null,
             Self::Text(text) => Token::Text(text.into()),
             Self::Hex(ref text) => Token::Text(text.into()),
             Self::Digits(ref digits) => Token::Number(digits),
-            Self::Instant(millis) if let Some(instant) = instant(millis) => Token::Text(instant.to_string().into()),
+            Self::Instant(millis) if let Some(utc) = local(millis) => Token::Text(format!("{utc}Z").into()),
             Self::Local(millis) if let Some(local) = local(millis) => Token::Text(local.to_string().into()),
             Self::Day(day) if let Some(local) = local(i64::from(day) * DAY_MS) => {
                 Token::Text(local.date().to_string().into())

@@ -6,12 +6,12 @@ use std::fs::File;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Once};
 
-use arrow_array::RecordBatchReader;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{DataType, FieldRef, Fields, Schema, TimeUnit};
+use arrow_schema::{ArrowError, DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::basic::Type as PhysicalType;
+use parquet::basic::{Compression, Type as PhysicalType};
 
 use super::table::{Batches, Table};
 use crate::batch::BATCH_RECORDS;
@@ -33,6 +33,9 @@ struct Opened {
     batches: Option<u64>,
 }
 
+/// Arrow streams one after another, as when files are joined.
+struct Streams(StreamReader<Window>);
+
 /// Only the `wanted` columns are read. `window` is at the start of the source.
 pub(crate) fn open<'a>(
     container: Container,
@@ -53,7 +56,10 @@ pub(crate) fn open<'a>(
     let file = (container != Container::ArrowStream).then(file).transpose()?;
     let table = guarded(|| {
         let Opened { fields, reader, batches } = match file {
-            Some(file) if container == Container::Parquet => parquet(file, positions)?,
+            Some(file) if container == Container::Parquet => match parquet(file, positions)? {
+                Ok(opened) => opened,
+                Err(refusal) => return Ok(Err(refusal)),
+            },
             Some(file) => {
                 let reader = FileReader::try_new_buffered(file, None)?;
                 let (fields, batches) = (reader.schema().fields.clone(), Some(reader.num_batches() as u64));
@@ -61,31 +67,44 @@ pub(crate) fn open<'a>(
             }
             None => {
                 let reader = StreamReader::try_new(window, None)?;
-                Opened { fields: reader.schema().fields.clone(), reader: Box::new(reader), batches: None }
+                Opened { fields: reader.schema().fields.clone(), reader: Box::new(Streams(reader)), batches: None }
             }
         };
         if fields.len() > MAX_COLUMNS {
-            return Ok(None);
+            return Ok(Err(format!("there are more than {MAX_COLUMNS} columns")));
         }
         let step = source.bytes().zip(batches).map_or(0, |(bytes, batches)| bytes / batches.max(1));
         let projection = positions(&reader.schema().fields);
         let batches = guarded_batches(reader, projection, move || progress.add(step));
-        Ok(Some(Table::new(fields.clone(), positions(&fields), batches, options)))
+        Ok(Ok(Table::new(fields.clone(), positions(&fields), batches, options)))
     });
     match table {
-        Ok(Some(table)) => Ok(Box::new(table)),
-        Ok(None) => Err(format!("there are more than {MAX_COLUMNS} columns")),
+        Ok(table) => Ok(Box::new(table?)),
+        // Only its words tell a type that the library does not know, such as Polars's `Int128`, from damage.
+        Err(why) if why.ends_with(" not supported") => {
+            Err(format!("a column has a type that cannot be read, so cast it or leave it out: {why}"))
+        }
         Err(why) => Err(format!("this is {} that is damaged or cut short: {why}", container.name())),
     }
 }
 
-fn parquet(file: File, positions: impl Fn(&Fields) -> Vec<usize>) -> Outcome<Opened> {
+/// The inner error refuses a file that is sound.
+fn parquet(file: File, positions: impl Fn(&Fields) -> Vec<usize>) -> Outcome<Result<Opened, String>> {
     let metadata = with_spark_times(ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?)?;
     let (fields, rows) = (metadata.schema().fields.clone(), metadata.metadata().file_metadata().num_rows());
     let mask = ProjectionMask::roots(metadata.parquet_schema(), positions(&fields));
+    let chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns().iter().enumerate());
+    let unknown = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).find_map(|(_, chunk)| match chunk.compression() {
+        Compression::BROTLI(_) => Some("Brotli"),
+        Compression::LZO => Some("LZO"),
+        _ => None,
+    });
+    if let Some(codec) = unknown {
+        return Ok(Err(format!("it is compressed with {codec}; write it with Snappy, gzip, LZ4 or zstd")));
+    }
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
     let reader = Box::new(builder.with_projection(mask).with_batch_size(BATCH_RECORDS).build()?);
-    Ok(Opened { fields, reader, batches: Some(rows.unsigned_abs().div_ceil(BATCH_RECORDS as u64)) })
+    Ok(Ok(Opened { fields, reader, batches: Some(rows.unsigned_abs().div_ceil(BATCH_RECORDS as u64)) }))
 }
 
 /// Spark's `INT96` is an instant. The library would read it as a local time, in nanoseconds that overflow after 2262.
@@ -104,6 +123,42 @@ fn with_spark_times(metadata: ArrowReaderMetadata) -> Outcome<ArrowReaderMetadat
     }
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
     Ok(ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?)
+}
+
+impl Streams {
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>, ArrowError> {
+        loop {
+            if let Some(batch) = self.0.next() {
+                return batch.map(Some);
+            }
+            let window = self.0.get_mut();
+            if window.rest().is_empty() {
+                window.fill();
+            }
+            if window.rest().is_empty() && window.holds_the_end() {
+                return Ok(None);
+            }
+            let next = StreamReader::try_new(std::mem::replace(window, Window::of(Vec::new(), false)), None)?;
+            if next.schema().fields != self.schema().fields {
+                return Err(ArrowError::SchemaError("another stream follows, with other columns".to_owned()));
+            }
+            self.0 = next;
+        }
+    }
+}
+
+impl Iterator for Streams {
+    type Item = Result<RecordBatch, ArrowError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_batch().transpose()
+    }
+}
+
+impl RecordBatchReader for Streams {
+    fn schema(&self) -> SchemaRef {
+        self.0.schema()
+    }
 }
 
 /// They end with the first error.

@@ -2,7 +2,7 @@ use super::*;
 
 fn infer(content: &str, type_name: Option<&str>, options: &Options) -> (Vec<String>, Vec<String>) {
     let files = Files::of(&[content.as_bytes()], type_name);
-    let inferred = ensue_io::infer(&files.inputs, options, &str::to_owned).unwrap();
+    let inferred = ensue_io::infer(&files.inputs, options).unwrap();
     let schemas = inferred.schemas.iter().map(|schema| format!("{schema:?}")).collect();
     (schemas, inferred.notes.iter().map(|note| files.short(note)).collect())
 }

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use tokio::task::JoinHandle;
 
 use super::decode::Decoder;
-use super::{Connector, Connectors};
+use super::{Connector, Connectors, State};
 use crate::machine::Machine;
 use crate::machine::entry::{Events, Input, Progress, Record};
 use crate::node::{Node, lock};
@@ -58,6 +58,18 @@ impl Intake for Dock<'_> {
 
     fn identity(&self) -> &str {
         &self.all.identity
+    }
+
+    fn reading(&self) -> &Reading {
+        self.reading
+    }
+
+    fn is_finite(&self) -> bool {
+        self.is_finite
+    }
+
+    fn warn(&self, message: &str) {
+        self.all.note(self.connector, message, State::Running);
     }
 
     fn deliver(&mut self, Delivery { parcels, marks }: Delivery) -> Outcome {

@@ -81,6 +81,7 @@ impl Outlet {
                 is_view: self.is_view,
                 identity: &all.epoch,
                 marks: &marks,
+                zone: all.config.reading.time_zone.clone().unwrap_or(jiff::tz::TimeZone::UTC),
             };
             let stored = self.sink.open(&opening)?;
             if stored > Some(self.unseen) || marks.contains_key(IS_FORKED) {
@@ -91,7 +92,8 @@ impl Outlet {
             }
             let mut next = stored.unwrap_or(0).max(next_in(&marks));
             self.stream.hold(&self.connector.owner, next);
-            if self.is_view && stored.is_none() && marks.get(OWES_VIEW).is_some_and(|owes| owes == "true") {
+            let is_owed = stored.is_none() && marks.get(OWES_VIEW).is_some_and(|owes| owes == "true");
+            if self.is_view && (is_owed || self.sink.has_lost_view()) {
                 next = self.give_view(all)?;
             }
             let (mut reader, mut ends) = (Reader::new(self.stream.clone(), next), self.stream.end.subscribe());
