@@ -31,9 +31,8 @@ pub struct Spellings {
 }
 
 /// Those that are also common names of columns.
-const KEYWORDS: [&str; 13] = [
-    "select", "from", "where", "group", "order", "by", "as", "on", "in", "output", "limit", "pattern", "end",
-];
+const KEYWORDS: [&str; 13] =
+    ["select", "from", "where", "group", "order", "by", "as", "on", "in", "output", "limit", "pattern", "end"];
 
 impl Rules {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Failure> {

@@ -95,13 +95,7 @@ impl Parcel {
     const FULL_BYTES: usize = 256 << 10;
 
     pub fn new(lane: impl Into<String>, counts: impl Into<String>) -> Self {
-        Self {
-            lane: lane.into(),
-            counts: counts.into(),
-            header: Vec::new(),
-            bytes: Vec::new(),
-            messages: Vec::new(),
-        }
+        Self { lane: lane.into(), counts: counts.into(), header: Vec::new(), bytes: Vec::new(), messages: Vec::new() }
     }
 
     /// A message is in the source's format, and may hold any number of records.

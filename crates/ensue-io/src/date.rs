@@ -108,8 +108,7 @@ pub(crate) fn plain_instant(bytes: &[u8], is_utc: bool) -> Option<Time> {
     let time = civil::Time::new(pair(h0, h1)?, pair(n0, n1)?, pair(s0, s1)?, 0).ok()?;
     let year = i16::from(pair(y0, y1)?) * 100 + i16::from(pair(y2, y3)?);
     let civil = civil::Date::new(year, pair(m0, m1)?, pair(d0, d1)?).ok()?.to_datetime(time);
-    let instant =
-        civil.duration_since(EPOCH).as_secs() * 1000 + Time::from(rest.millis());
+    let instant = civil.duration_since(EPOCH).as_secs() * 1000 + Time::from(rest.millis());
     ((rest.0 == b"Z" || (is_utc && rest.0.is_empty())) && TIMES.contains(&instant)).then_some(instant)
 }
 
@@ -183,7 +182,8 @@ impl Cursor<'_> {
             };
             // Before standard time, offsets had seconds.
             let odd = if self.take(b":").is_some() { self.number(2..=2)? } else { 0 };
-            seconds = (minutes.max(odd) < 60).then_some(hours * 3600 + minutes * 60 + odd)? * if sign == b'-' { -1 } else { 1 };
+            seconds = (minutes.max(odd) < 60).then_some(hours * 3600 + minutes * 60 + odd)?
+                * if sign == b'-' { -1 } else { 1 };
         } else if !is_utc {
             return None;
         }
@@ -252,7 +252,8 @@ impl Options {
         if order.is_none() && written.is_doubtful() {
             return Err(doubt(text));
         }
-        let (civil, later) = written.civil(order).ok_or_else(|| format!("{} is not a day of the calendar", quoted(text)))?;
+        let (civil, later) =
+            written.civil(order).ok_or_else(|| format!("{} is not a day of the calendar", quoted(text)))?;
         within_range(self.instant(civil, written.offset).map(|time| time + later), text)
     }
 
@@ -427,11 +428,7 @@ mod tests {
         for date in ["2024-02-29", "2023-02-29", "1969-12-31", "0000-01-01", "9999-12-31", "2024-13-01", "20x4-01-01"] {
             for time in ["T00:00:00", " 23:59:59.9999Z", "T12:30:01.5", "T24:00:00", "T10:00:00Zz"] {
                 let text = format!("{date}{time}");
-                assert_eq!(
-                    plain_instant(text.as_bytes(), true),
-                    Options::default().parse_time(&text).ok(),
-                    "{text}"
-                );
+                assert_eq!(plain_instant(text.as_bytes(), true), Options::default().parse_time(&text).ok(), "{text}");
             }
         }
         assert_eq!(plain_instant(b"2024-03-14 15:09:00", false), None);
@@ -450,7 +447,10 @@ mod tests {
             let options = Options { time_zone: Some(zone.clone()), ..Options::default() };
             assert_eq!(options.common_date("9999-12-31 23:59:59", None), Ok(LAST + hours * 3_600_000));
             for text in ["9999-12-31 23:59:59", "0001-01-01 00:00:00"] {
-                assert_eq!(zoned_text(options.common_date(text, None).unwrap(), &zone), Some(format!("{text}{offset}")));
+                assert_eq!(
+                    zoned_text(options.common_date(text, None).unwrap(), &zone),
+                    Some(format!("{text}{offset}"))
+                );
             }
             assert_eq!([Time::MIN, Time::MAX].map(|time| zoned_text(time, &zone)), [None, None]);
         }

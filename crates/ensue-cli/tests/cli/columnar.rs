@@ -48,3 +48,14 @@ fn a_wrong_call_is_refused() {
     folder.call("run r.epl --input Sale=s.jsonl --format arrow").assert_refused(2, "give --output FOLDER");
     folder.call("run r.epl --input Sale=s.jsonl --output out").assert_refused(2, "--output needs --format");
 }
+
+#[test]
+fn an_inferred_column_takes_the_spelling_of_a_field_only() {
+    for (rules, row) in [
+        ("select * from Price where N > 0", json!({"price": 1, "N": 2, "From": 3})),
+        ("select Price from Price", json!({"Price": 1})),
+    ] {
+        let folder = Folder::with(&[("r.epl", rules), ("p.csv", "price,n,From\n1,2,3\n")]);
+        assert_eq!(folder.call("run r.epl --input p.csv").rows(0), json!([row]));
+    }
+}

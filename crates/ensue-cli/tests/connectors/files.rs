@@ -109,3 +109,72 @@ fn lines_that_are_gone_unread_stop_the_source_loudly() {
     eventually("the loss was reported", || says(report(&server, "log")));
     assert_eq!(server.published("totals").len(), 2);
 }
+
+#[test]
+fn a_writer_may_go_on_with_a_file_after_it_is_renamed() {
+    let server = start(FOLLOW);
+    let (log, old) = (server.folder.path().join("pay.log"), server.folder.path().join("pay.log.1"));
+    append(&log, &lines(0..1));
+    await_events(&server, 1);
+    std::thread::sleep(Duration::from_millis(1100));
+    fs::rename(&log, &old).and_then(|()| fs::write(&log, "")).unwrap();
+    std::thread::sleep(Duration::from_millis(250));
+    for (file, id) in [(&old, 1), (&log, 2), (&old, 3)] {
+        append(file, &lines(id..id + 1));
+        await_events(&server, id + 1);
+    }
+    assert_same(&rows_of(server.published("totals")), &totals(4));
+}
+
+#[test]
+fn a_file_is_found_under_its_new_name_even_if_it_was_empty() {
+    for (read, ending) in [(0, "log.1"), (1, "log.old")] {
+        let mut server = prepare(FOLLOW);
+        let log = server.folder.path().join("pay.log");
+        append(&log, &lines(0..read));
+        server.restart();
+        eventually("it was read", || report(&server, "log")["lag"] == 0);
+        server.terminate();
+        append(&log, &lines(read..2));
+        fs::rename(&log, log.with_extension(ending)).unwrap();
+        append(&log, &lines(2..3));
+        server.restart();
+        await_events(&server, 3);
+        assert_same(&rows_of(server.published("totals")), &totals(3));
+    }
+}
+
+#[test]
+fn an_edited_file_is_never_read_again_in_silence() {
+    for (keys, complaint, count) in [("", "set skip-missing", 2), ("skip-missing = true", "is lost", 4)] {
+        let server = start(&format!("{FOLLOW}{keys}"));
+        let (log, edited) = (server.folder.path().join("pay.log"), server.folder.path().join("edited"));
+        append(&log, &lines(0..2));
+        await_events(&server, 2);
+        fs::write(&edited, lines(0..1) + &lines(4..5)).and_then(|()| fs::rename(&edited, &log)).unwrap();
+        eventually("it was said", || report(&server, "log")["last_error"].to_string().contains(complaint));
+        await_events(&server, count);
+        assert_eq!(server.published("totals").len() as u64, count);
+    }
+}
+
+#[test]
+fn records_end_where_they_do_in_any_other_file() {
+    let place = prepare(&format!("{FOLLOW}format = 'csv'\nencoding = 'latin1'\nuntil-caught-up = true"));
+    let rules = "create schema Pay(id int, `größe` string); select `größe` as size from Pay";
+    fs::write(place.folder.path().join("rules.epl"), rules).unwrap();
+    let table = b"id,gr\xf6\xdfe\r1,\xe9\r2,\"a\n7,b\nc\"\r\n3,\"stray\n4,last";
+    fs::write(place.folder.path().join("pay.log"), table).unwrap();
+    let output = place.program().args(["run", "rules.epl", "--config", "ensue.toml"]).output().unwrap();
+    let rows = rows_of(str::from_utf8(&output.stdout).unwrap().lines().map(|it| serde_json::from_str(it).unwrap()));
+    assert_eq!(Value::from_iter(rows.iter().filter_map(|row| row["size"].as_str())), json!(["é", "a\n7,b\nc", "last"]));
+    assert!(rows.len() == 4 && Value::from(rows).to_string().contains("line 6"));
+}
+
+#[test]
+fn a_stray_quote_holds_later_lines_up_only_for_a_while() {
+    let server = start(&format!("{FOLLOW}format = 'csv'"));
+    append(&server.folder.path().join("pay.log"), "id,account,amount\n9,\"a,1\n0,a0,0\n");
+    await_events(&server, 2);
+    assert_same(&rows_of(server.published("totals")), &totals(1));
+}

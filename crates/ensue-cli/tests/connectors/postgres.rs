@@ -257,3 +257,50 @@ fn an_unsafe_or_wrong_setting_is_refused() {
         assert!(output.status.code() == Some(2) && said.contains(complaint) && !said.contains("hunter2"), "{said}");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL; run .ci/services"]
+fn a_mirror_follows_its_table_through_alterations_swaps_and_losses() {
+    let database = Database::start();
+    database.run("create table m(k int primary key, e varchar(1) unique, v numeric(10,2), own serial)");
+    let view = "create view V(k int, e string, v double) key (k)";
+    let server = start_with(view, &database.table("sinks", "V", "table = 'm'"));
+    let send = |rows: Value| server.ok("POST", "/v1/events/V", &rows.to_string());
+    let await_equal = || {
+        let expected = query(&server, "select * from V order by k");
+        eventually("it matched", || database.rows("select k, e, v from m order by k") == expected);
+    };
+    send(json!([{"k": 1, "e": "a"}, {"k": 2, "e": "b"}]));
+    await_equal();
+    send(json!([{"k": 1, "e": "b"}, {"k": 2, "e": "a"}]));
+    await_equal();
+    assert_eq!(database.rows("select own from m order by k"), [json!({"own": 1}), json!({"own": 2})]);
+    database.run("alter table m alter e type text, alter v type numeric(12,4)");
+    send(json!({"k": 3, "e": "wide", "v": 1.2345}));
+    await_equal();
+    database.run("truncate m");
+    await_equal();
+    database.run("drop table m");
+    send(json!({"k": 4}));
+    await_drained(&server, "V");
+    await_equal();
+    assert_eq!(server.published("Undelivered"), [] as [Value; 0]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; run .ci/services"]
+fn dates_with_no_zone_come_back_as_they_were_up_to_the_last() {
+    let database = Database::start();
+    database.run(
+        "create table a(k int primary key, t timestamp, d date, z timestamptz); create table b(like a including all);
+         insert into a values (1, '2026-07-01 12:00', '2026-07-01', '2026-07-01 12:00+00'),
+            (2, '9999-12-31 23:59:59', '9999-12-31', '9999-12-31 23:59:59+00')",
+    );
+    let config =
+        database.table("sources", "a", "table = 'a'\ntype = 'V'") + &database.table("sinks", "V", "table = 'b'");
+    let mut server = Server::prepare(&config, "rules.epl --time-zone +02:00");
+    fs::write(server.folder.path().join("rules.epl"), "create view V(k int, t Date, d Date, z Date) key (k)").unwrap();
+    server.restart();
+    eventually("both rows came", || database.rows("select k from b").len() == 2);
+    assert_eq!(database.rows("select * from b order by k"), database.rows("select * from a order by k"));
+}

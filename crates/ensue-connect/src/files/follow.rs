@@ -117,7 +117,8 @@ impl<'a> Walk<'a> {
             let namesake = namesakes.iter().find(|it| it.inode == place.inode && it.kind != Kind::Packed)?;
             Some((Found::open(&namesake.path).ok()?, place))
         };
-        let (finished, held, rotated, doubted) = (finished.into_iter().filter_map(reopen).collect(), None, None, HashSet::new());
+        let (finished, held, rotated, doubted) =
+            (finished.into_iter().filter_map(reopen).collect(), None, None, HashSet::new());
         let mut walk = Self { follower, intake, layout, place, held, rotated, finished, stored, doubted };
         walk.deliver(None).map(|()| walk)
     }
@@ -238,7 +239,8 @@ impl<'a> Walk<'a> {
     /// The place's file is nowhere to be found, so it is not known what more it had.
     fn give_up(&mut self) -> Outcome {
         let (path, lines) = (self.follower.path.display(), self.place.lines);
-        let gone = format!("the file that was read up to line {lines} as {path} has been edited, compressed or removed");
+        let gone =
+            format!("the file that was read up to line {lines} as {path} has been edited, compressed or removed");
         if !self.follower.skips_missing {
             return Err(Trouble::new(format!(
                 "{gone}; put it back beside {path}, or set skip-missing to lose its rest and read the next from its start"

@@ -94,11 +94,12 @@ fn parquet(file: File, positions: impl Fn(&Fields) -> Vec<usize>) -> Outcome<Res
     let (fields, rows) = (metadata.schema().fields.clone(), metadata.metadata().file_metadata().num_rows());
     let mask = ProjectionMask::roots(metadata.parquet_schema(), positions(&fields));
     let chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns().iter().enumerate());
-    let unknown = chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).find_map(|(_, chunk)| match chunk.compression() {
-        Compression::BROTLI(_) => Some("Brotli"),
-        Compression::LZO => Some("LZO"),
-        _ => None,
-    });
+    let unknown =
+        chunks.filter(|(leaf, _)| mask.leaf_included(*leaf)).find_map(|(_, chunk)| match chunk.compression() {
+            Compression::BROTLI(_) => Some("Brotli"),
+            Compression::LZO => Some("LZO"),
+            _ => None,
+        });
     if let Some(codec) = unknown {
         return Ok(Err(format!("it is compressed with {codec}; write it with Snappy, gzip, LZ4 or zstd")));
     }

@@ -123,3 +123,34 @@ fn damage_gives_no_more_rows_than_there_were() {
 fn a_table_whose_first_column_is_named_like_the_mark_is_text() {
     assert_eq!(read("PAR1,t,item,price\n1,5,tea,2\n"), clean(&[sold(5, "tea", 2.0)]));
 }
+
+#[test]
+fn the_last_day_of_the_calendar_is_a_value_but_no_time() {
+    let end = schema("Term", &[("t", Type::Date(ensue_model::DateClass::Date))]);
+    let texts = [b"t\n9999-12-31\n".to_vec(), br#"{"t":"9999-12-31"}"#.to_vec()];
+    for content in containers(&table([("t", Arc::new(Date32Array::from(vec![2_932_896])))])).into_iter().chain(texts) {
+        assert_eq!(read_as(end, Options::default(), &content), clean(&[r#"0 {"t":253402214400000}"#.to_owned()]));
+        assert!(read_as(end, timed(), &content).rejected[0].contains("the clock's range"));
+    }
+}
+
+#[test]
+fn joined_streams_are_all_read_if_their_columns_agree() {
+    let [.., stream] = containers(&plain_sales());
+    let [.., other] = containers(&table([("n", Arc::new(Int64Array::from(vec![1])))]));
+    let outcome = read_as(crate::sale(), Options::default(), [&stream[..], &stream, &other].concat());
+    assert!(outcome.events.len() == 4 && outcome.rejected[0].contains("other columns"), "{outcome:?}");
+}
+
+/// The files are from pyarrow and Polars. In the first, a value was changed after its page's checksum was written.
+#[test]
+fn damage_is_told_from_what_is_not_supported() {
+    for (content, complaint) in [
+        (&include_bytes!("data/altered.parquet")[..], "checksum"),
+        (include_bytes!("data/brotli.parquet"), "Brotli; write it with Snappy"),
+        (include_bytes!("data/int128.arrow"), "a type that cannot be read"),
+    ] {
+        let outcome = read_as(schema("Count", &[("n", Type::Long)]), Options::default(), content);
+        assert!(outcome.events.is_empty() && format!("{outcome:?}").contains(complaint), "{outcome:?}");
+    }
+}

@@ -102,8 +102,8 @@ impl<'a> Decoder<'a> {
         if let (Some(fault), None) = (fault, &delete) {
             return records.push(whole(fault));
         }
-        let with_header = (!parcel.header.is_empty())
-            .then(|| [&parcel.header[..], b"\n", parcel.joined(places.clone())].concat());
+        let with_header =
+            (!parcel.header.is_empty()).then(|| [&parcel.header[..], b"\n", parcel.joined(places.clone())].concat());
         let (bytes, type_name) = (
             with_header.as_deref().unwrap_or(parcel.joined(places.clone())),
             self.schema.map(|it| &*it.definition().name),

@@ -108,7 +108,14 @@ impl Place {
     }
 
     /// The whole records among the next so many bytes.
-    fn take(&mut self, found: &Found, layout: Layout, is_last: bool, most: u64, parcel: &mut Parcel) -> io::Result<Rest> {
+    fn take(
+        &mut self,
+        found: &Found,
+        layout: Layout,
+        is_last: bool,
+        most: u64,
+        parcel: &mut Parcel,
+    ) -> io::Result<Rest> {
         let (chunk, is_all) = (found.read(self.offset..self.offset + most)?, self.offset + most >= found.bytes);
         if self.offset == 0 && matches!(chunk[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             return Err(io::Error::other("a file in UTF-16 cannot be followed; convert it to UTF-8"));
@@ -168,7 +175,8 @@ impl Found {
 
     pub fn refresh(&mut self) -> io::Result<()> {
         let now = self.file.metadata()?;
-        (self.inode, self.bytes, self.modified, self.is_deleted) = (now.ino(), now.len(), now.modified()?, now.nlink() == 0);
+        (self.inode, self.bytes, self.modified, self.is_deleted) =
+            (now.ino(), now.len(), now.modified()?, now.nlink() == 0);
         Ok(())
     }
 
