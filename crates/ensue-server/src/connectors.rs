@@ -215,7 +215,8 @@ impl Connectors {
         let (mut message, report) = (self.secrets.hide(message), &mut *lock(&connector.report));
         message.truncate(message.floor_char_boundary(MOST_ERROR_BYTES));
         if report.state != State::Retrying || report.last_error.as_ref() != Some(&message) {
-            tracing::warn!(name = report.name, role = report.role, error = message, "a connector has failed");
+            let what = if state == State::Retrying { "has failed" } else { "goes on despite a fault" };
+            tracing::warn!(name = report.name, role = report.role, error = message, "a connector {what}");
         }
         (report.state, report.errors) = (state, report.errors + 1);
         (report.last_error, report.last_error_at) = (Some(message.clone()), Some(self.node.shared.wall()));
