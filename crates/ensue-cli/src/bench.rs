@@ -38,7 +38,7 @@ struct Seen {
 
 impl Bench {
     pub fn run(self) -> Result<(), Failure> {
-        let mut job = Job::prepare(self.job, self.causes)?;
+        let mut job = self.job.prepare(self.causes)?;
         self.shards.map_or(Ok(()), |count| job.split(count, false))?;
         let events = decode(&job)?;
         if let Some(count) = self.shards {

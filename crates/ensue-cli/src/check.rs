@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ensue::{Engine, Placement, Settings};
 
 use crate::failure::{Failure, print};
-use crate::rules::Rules;
+use crate::rules;
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -19,7 +19,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<(), Failure> {
-        let engine = Rules::read(&self.rules)?.deploy(Settings::default(), true)?;
+        let engine = rules::read(&self.rules)?.deploy(Settings::default(), &mut rules::show)?;
         if self.partitioning { print(partitioning(&engine).as_bytes()) } else { Ok(()) }
     }
 }

@@ -11,7 +11,7 @@ use ensue_io::write::{Op, Writer, printable};
 use ensue_io::{Feed, Next, near_misses};
 
 use crate::failure::{Failure, print, say};
-use crate::job::{Job, JobArgs};
+use crate::job::JobArgs;
 use crate::run::replay;
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ struct Chooser {
 impl Explain {
     pub fn run(self) -> Result<(), Failure> {
         let Self { stream, number, widest, event, rule, until, job } = self;
-        let mut job = Job::prepare(job, true)?;
+        let mut job = job.prepare(true)?;
         if event.is_none() && job.feed.has_pipe() {
             return Err(Failure::call("explaining rows reads the input twice, so save the pipe's to a file"));
         }

@@ -41,6 +41,29 @@ impl From<ensue::Error> for Failure {
     }
 }
 
+impl From<ensue_job::Error> for Failure {
+    fn from(error: ensue_job::Error) -> Self {
+        use ensue_job::Error;
+        match error {
+            Error::Input(error) => error.into(),
+            Error::Engine(error) => error.into(),
+            Error::Mistakes => Self::Reported,
+            Error::NeedsInput => Self::call("the rules need events, so give --input FILE"),
+            Error::NeedsTime => Self::call(
+                "the rules depend on time, so give --time FIELD: the column that says when each event happened",
+            ),
+            Error::NeedsType { path, names } => Self::Call(format!(
+                "the events of {path} could be {}; give --input TYPE={path}, or --type-field if a column names each one's type",
+                names.join(" or "),
+                path = path.display(),
+            )),
+            Error::EndsEarly => Self::call("--until is before the last event"),
+            Error::Request(why) => Self::Call(why),
+            Error::Data(why) => Self::Fault(why),
+        }
+    }
+}
+
 /// Writes a line to standard error. If that is closed, there is nobody to tell.
 pub fn say(line: impl std::fmt::Display) {
     _ = io::stderr().write_all(format!("{line}\n").as_bytes());

@@ -22,7 +22,7 @@ pub struct Reading {
     #[arg(long, value_name = "FIELD")]
     time: Option<String>,
     /// How dates are spelt, such as '%d/%m/%Y %H:%M' [default: any common spelling]
-    #[arg(long, value_name = "STRFTIME", conflicts_with = "time_unit", value_parser = time_format)]
+    #[arg(long, value_name = "STRFTIME", conflicts_with = "time_unit", value_parser = ensue_io::time_format)]
     time_format: Option<String>,
     /// What a time that is a number counts: s, ms, us, ns or excel [default: ms]
     #[arg(long, value_name = "UNIT")]
@@ -86,22 +86,6 @@ impl FromStr for InputArg {
     }
 }
 
-impl InputArg {
-    /// The file's name up to its first dot.
-    pub fn stem(&self) -> String {
-        self.path.file_prefix().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    /// Whether the file is named after the type, as `big_trades.csv` is after `BigTrade`.
-    pub fn is_named_after(&self, type_name: &str) -> bool {
-        let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let without_package = type_name.rsplit('.').next().unwrap_or(type_name);
-        letters(&self.stem())
-            .strip_prefix(&letters(without_package))
-            .is_some_and(|rest| ["", "s", "es"].contains(&rest))
-    }
-}
-
 pub fn open(arguments: &[InputArg]) -> Result<Vec<Input>, Failure> {
     if arguments.iter().filter(|argument| argument.path == Path::new("-")).count() > 1 {
         return Err(Failure::call("standard input can be given only once"));
@@ -111,14 +95,4 @@ pub fn open(arguments: &[InputArg]) -> Result<Vec<Input>, Failure> {
 
 fn time_zone(text: &str) -> Result<TimeZone, jiff::Error> {
     jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text)
-}
-
-/// A format that cannot read back what it prints would reject every record.
-fn time_format(format: &str) -> Result<String, String> {
-    let sample = jiff::Timestamp::constant(1_710_428_940, 0).to_zoned(TimeZone::UTC);
-    let printed = jiff::fmt::strtime::format(format, &sample).map_err(|error| error.to_string())?;
-    match jiff::fmt::strtime::parse(format, printed).map_err(|error| error.to_string())? {
-        parts if parts.timestamp().is_some() || parts.to_date().is_ok() => Ok(format.to_owned()),
-        _ => Err("it must give a year, a month and a day, as '%d/%m/%Y %H:%M:%S' does".to_owned()),
-    }
 }

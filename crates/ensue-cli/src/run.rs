@@ -11,9 +11,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ensue::{Diverted, Level, Time};
-use ensue_io::write::each_row;
 use ensue_io::write::{Stream, Writer};
-use ensue_io::{Batch, Events, Feed, Next, Progress};
+use ensue_io::{Events, Feed, Next, Progress};
 
 use self::output::Output;
 use self::printer::{Halt, Printer};
@@ -22,9 +21,6 @@ use crate::failure::{Failure, say};
 use crate::job::{Job, JobArgs, Started, parse_shards};
 use crate::messages::parse_level;
 use crate::serve::Tables;
-
-/// How long a clock that stands for a real one runs on. A repeating timer would keep it going for ever.
-const AFTERMATH_MS: Time = 60_000;
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -54,7 +50,7 @@ impl Run {
         self.output.check()?;
         let tables = self.config.as_deref().map(Tables::read).transpose()?.unwrap_or_default();
         self.job.has_sources = !tables.wiring.sources.is_empty();
-        let mut job = Job::prepare(self.job, self.causes)?;
+        let mut job = self.job.prepare(self.causes)?;
         let until = parse_until(&job, self.until)?;
         let has_connectors = !tables.wiring.sources.is_empty() || !tables.wiring.sinks.is_empty();
         self.shards.map_or(Ok(()), |count| job.split(count, has_connectors))?;
@@ -105,7 +101,7 @@ pub fn replay(job: &Job, until: Option<String>, writer: Box<dyn Writer>) -> Resu
     let outcome = pass.run(parse_until(job, until)?);
     pass.printer().close(outcome.as_ref().err());
     match outcome {
-        Ok(tally) => Ok((pass.started, tally.has_faults())),
+        Ok(tally) => Ok((pass.engines.started, tally.has_faults())),
         Err(Halt::Again(_)) => Err(Failure::Fault("an input changed while it was being read".to_owned())),
         Err(Halt::Failed(failure)) => Err(failure),
     }
@@ -117,10 +113,7 @@ struct Pass<'a> {
     feed: Feed,
     /// Shared with the engine's subscribers.
     printer: Arc<Mutex<Printer>>,
-    /// From the first event on, since that sets the clock.
-    started: Option<Started>,
-    /// Until then, this one checks and orders the input, and runs no rule on it. It is made only if it is needed.
-    standby: Option<Started>,
+    engines: ensue_job::Pass<'a, Printer>,
     failures: u64,
 }
 
@@ -139,7 +132,8 @@ impl<'a> Pass<'a> {
 
     fn with_printer(job: &'a Job, feed: Feed, mut printer: Printer) -> Self {
         printer.expects_disorder = job.time_order.is_some();
-        Self { job, feed, printer: Arc::new(Mutex::new(printer)), started: None, standby: None, failures: 0 }
+        let printer = Arc::new(Mutex::new(printer));
+        Self { job, feed, engines: ensue_job::Pass::new(job, printer.clone()), printer, failures: 0 }
     }
 
     fn run(&mut self, until: Option<Time>) -> Result<Tally, Halt> {
@@ -154,25 +148,18 @@ impl<'a> Pass<'a> {
                 Failure::Fault("interrupted before the input was sorted, so nothing is written".to_owned()).into()
             );
         }
-        if self.started.is_none() && self.job.monitor_types.is_some() {
-            self.begin(0)?;
-        } else if self.standby.as_ref().is_some_and(|standby| standby.engine.accounts().received > 0) {
-            self.begin(until.unwrap_or(0))?;
-        }
-        match (&mut self.started, until) {
+        self.engines.begin_at_last(until)?;
+        match (self.engines.end(until), &mut self.engines.started) {
             // A timer must not fire for want of events that were never read.
             _ if is_cut_short => {}
-            (Some(started), Some(until)) if until >= started.engine.now() => started.advance_to(until),
+            (Some(end), Some(started)) if end >= started.engine.now() => started.advance_to(end),
             (Some(_), Some(_)) => self.printer().note("--until is before the last event, so it changes nothing"),
-            (Some(started), None) if self.job.outlasts_its_input => {
-                started.advance_to(started.engine.now() + AFTERMATH_MS);
-            }
             _ => {}
         }
         self.pause(&Progress::default())?;
         let mut printer = self.printer();
         printer.finish()?;
-        let (accounts, timers) = self.started.as_ref().map(Started::accounts).unwrap_or_default();
+        let (accounts, timers) = self.engines.started.as_ref().map(Started::accounts).unwrap_or_default();
         let expects_disorder = self.job.time_order.is_some();
         Ok(Tally {
             accounts,
@@ -186,9 +173,9 @@ impl<'a> Pass<'a> {
     fn run_in_order(&mut self) -> Result<(), Halt> {
         let (mut events, is_on_the_wall_clock) = (self.feed.start(), self.job.is_on_the_wall_clock);
         if is_on_the_wall_clock {
-            self.begin(wall_clock())?;
+            self.engines.begin(wall_clock())?;
         } else if self.job.options.time_field.is_none() {
-            self.begin(0)?;
+            self.engines.begin(0)?;
         }
         // What monitors put out as they load must not wait for a pipe.
         if self.job.monitor_types.is_some() {
@@ -202,7 +189,8 @@ impl<'a> Pass<'a> {
 
     /// Sends one batch, or waits for the next timer. Returns whether more may follow.
     fn step(&mut self, events: &mut Events, is_on_the_wall_clock: bool) -> Result<bool, Halt> {
-        let timer = self.started.as_ref().filter(|_| is_on_the_wall_clock).and_then(|it| it.engine.next_timer());
+        let timer =
+            self.engines.started.as_ref().filter(|_| is_on_the_wall_clock).and_then(|it| it.engine.next_timer());
         let wait = |due: Time| Duration::from_millis(due.saturating_sub(wall_clock()).max(0).unsigned_abs());
         let next = match events.next(timer.map_or(Duration::MAX, wait)) {
             Err(ensue_io::Error::OutOfOrder { .. }) => {
@@ -211,87 +199,26 @@ impl<'a> Pass<'a> {
             }
             next => next?,
         };
-        if let Some(started) = self.started.as_mut().filter(|_| is_on_the_wall_clock) {
+        if let Some(started) = self.engines.started.as_mut().filter(|_| is_on_the_wall_clock) {
             started.advance_to(wall_clock());
         }
         let Next::Batch(batch) = next else { return Ok(matches!(next, Next::Idle)) };
 
-        batch.notes.iter().for_each(|note| self.printer().note(note));
-        if self.started.is_none() {
-            self.begin_at_first_valid(batch)?;
-        }
-        if !batch.events.is_empty() || !batch.rejected.is_empty() {
-            self.current()?.send_all(batch);
-        }
+        self.engines.prepare_for(batch)?.into_iter().for_each(|started| started.send_all(batch));
         Ok(true)
     }
 
-    fn begin_at_first_valid(&mut self, batch: &Batch) -> Result<(), Halt> {
-        for event in &batch.events {
-            if event.record.is_none() || self.current()?.engine.violation(&event.row).is_none() {
-                return self.begin(event.time);
-            }
-        }
-        Ok(())
-    }
-
-    /// Starts the rules, with the clock at that time.
-    fn begin(&mut self, time: Time) -> Result<(), Halt> {
-        let started = self.started.insert(start(self.job, time, &self.printer)?);
-        if let Some(standby) = self.standby.take() {
-            started.engine.take_over(standby.engine);
-        }
-        Ok(())
-    }
-
-    /// The engine that takes the input.
-    fn current(&mut self) -> Result<&mut Started, Halt> {
-        match (&mut self.started, &mut self.standby) {
-            (Some(current), _) | (_, Some(current)) => Ok(current),
-            (_, none) => {
-                let standby = none.insert(self.job.start(0, |_, _| |_: ensue::Update| {}, |_| {})?);
-                standby.engine.hold_input();
-                print_diverted(standby, &self.printer);
-                Ok(standby)
-            }
-        }
-    }
-
     fn pause(&mut self, progress: &Progress) -> Result<(), Halt> {
-        let mut printer = lock(&self.printer);
-        for failure in self.started.iter_mut().flat_map(Started::take_failures) {
+        for failure in self.engines.started.as_mut().map(Started::take_failures).unwrap_or_default() {
             self.failures += failure.count;
-            printer.fault("error", failure);
+            self.printer().fault("error", failure);
         }
-        printer.pause(progress.done())
+        self.printer().pause(progress.done())
     }
 
     fn printer(&self) -> MutexGuard<'_, Printer> {
-        lock(&self.printer)
+        self.printer.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn start(job: &Job, time: Time, printer: &Arc<Mutex<Printer>>) -> Result<Started, Failure> {
-    let subscriber = |stream, is_view| {
-        let printer = printer.clone();
-        move |update: ensue::Update| {
-            let mut printer = lock(&printer);
-            each_row(update.inserted, update.removed, is_view, |op, row| printer.row(stream, update.time, op, row));
-        }
-    };
-    let for_messages = printer.clone();
-    let mut started = job.start(time, subscriber, move |message| lock(&for_messages).message(message))?;
-    print_diverted(&mut started, printer);
-    Ok(started)
-}
-
-fn print_diverted(started: &mut Started, printer: &Arc<Mutex<Printer>>) {
-    let printer = printer.clone();
-    started.engine.on_diverted(move |stream, time, row| lock(&printer).diverted(stream, time, row));
-}
-
-fn lock(printer: &Mutex<Printer>) -> MutexGuard<'_, Printer> {
-    printer.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn wall_clock() -> Time {

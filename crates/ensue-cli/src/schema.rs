@@ -1,6 +1,7 @@
 //! `ensue schema`: prints the schemas that `run` would infer, to paste into rules.
 
 use ensue_io::Options;
+use ensue_job::{declarations, stem};
 
 use crate::failure::{Failure, print, say};
 use crate::inputs::{self, InputArg, Reading};
@@ -19,17 +20,13 @@ impl Schema {
         let (mut inputs, options) = (inputs::open(&self.files)?, Options::from(self.reading));
         if options.type_field.is_none() {
             for (input, file) in inputs.iter_mut().zip(&self.files) {
-                input.type_name.get_or_insert_with(|| type_name(&file.stem()));
+                input.type_name.get_or_insert_with(|| type_name(&stem(&file.path)));
             }
         }
         let inferred = ensue_io::infer(&inputs, &options)?;
         inferred.notes.iter().for_each(|note| say(format_args!("note: {note}")));
         print(declarations(inferred.schemas).as_bytes())
     }
-}
-
-pub fn declarations(schemas: impl IntoIterator<Item = ensue::Schema>) -> String {
-    schemas.into_iter().map(|schema| ensue::schema_text(schema) + ";\n").collect()
 }
 
 /// `BtcTrades` for `btc_trades`.

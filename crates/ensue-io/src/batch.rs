@@ -96,6 +96,15 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The records in their order: runs of events, each but the last with the rejected record that follows it.
+    pub fn runs(&self) -> impl Iterator<Item = (&[Event], Option<&Rejected>)> {
+        let mut rest = &self.events[..];
+        self.rejected.iter().map(Some).chain([None]).map(move |rejected| {
+            let count = rejected.map_or(rest.len(), |it| rest.iter().take_while(|event| event.id < it.id).count());
+            (rest.split_off(..count).unwrap_or_default(), rejected)
+        })
+    }
+
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
         self.events.len() + self.rejected.len() + self.notes.len() >= BATCH_RECORDS

@@ -301,7 +301,7 @@ impl Options {
     }
 
     /// The instant of so many milliseconds since 1970 on a clock that names no zone.
-    #[cfg(feature = "columnar")]
+    #[cfg(feature = "arrow")]
     pub(crate) fn local_time(&self, millis: i64) -> Option<Time> {
         if self.time_zone.is_none() {
             return Some(millis);

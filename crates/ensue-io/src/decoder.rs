@@ -41,7 +41,7 @@ pub(crate) trait Records: Send {
 
 /// `wanted` holds names that a table's header is likely to have. `progress` is for a format that does not read
 /// through the window.
-#[cfg_attr(not(feature = "columnar"), expect(unused_variables))]
+#[cfg_attr(not(feature = "arrow"), expect(unused_variables))]
 pub(crate) fn open(
     mut window: Window,
     input: &Input,
@@ -55,6 +55,10 @@ pub(crate) fn open(
     let head = window.rest();
     let refuse = |cause: &str| Err(Problem::new(cause).refusing(input.name()));
     let columns = wanted.iter().copied().chain(options.time_field.as_deref()).chain(options.type_field.as_deref());
+    #[cfg(feature = "arrow")]
+    if let Some(frame) = input.source.frame() {
+        return frame.open(options, columns, progress).or_else(|cause| refuse(&cause));
+    }
     if let Some(container) = Container::of(head).filter(|_| !input.source.is_message()) {
         #[cfg(feature = "columnar")]
         return crate::columnar::open(container, window, &input.source, options, columns, progress)

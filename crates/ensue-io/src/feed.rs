@@ -30,7 +30,7 @@ use crate::{Batch, Error, Options, Progress};
 const QUEUED_BATCHES: usize = 4;
 const SORT_BUDGET_BYTES: usize = 64 << 20;
 
-/// A file or a pipe of events.
+/// A file, a pipe or a frame of events.
 #[derive(Clone)]
 pub struct Input {
     pub(crate) source: Source,
@@ -48,6 +48,12 @@ impl Input {
         let names = [path, Path::new(path.file_stem().unwrap_or_default())];
         let is_event_text = names.iter().filter_map(|name| name.extension()).any(|it| it.eq_ignore_ascii_case("evt"));
         Ok(Self { source: Source::new(path)?, type_name, is_event_text, is_partial: false })
+    }
+
+    /// `name` stands for it in messages.
+    #[cfg(feature = "arrow")]
+    pub fn of_frame(name: &str, frame: crate::columnar::Frame, type_name: Option<String>) -> Self {
+        Self { source: Source::of_frame(name, frame), type_name, is_event_text: false, is_partial: false }
     }
 
     /// Looks whether it starts as an event file does, with an event of a known type. That waits for a pipe's first
@@ -78,6 +84,11 @@ impl Input {
 
     pub fn name(&self) -> &str {
         &self.source.name
+    }
+
+    /// Empty for a frame.
+    pub fn path(&self) -> &Path {
+        &self.source.path
     }
 
     pub fn is_pipe(&self) -> bool {
@@ -234,22 +245,26 @@ impl Feed {
         returned: &Receiver<Batch>,
         hand_over: impl Fn(Batch) -> bool,
     ) -> Result<(), Error> {
-        let stamps = self.attaches_headers.then(|| self.stamps()).transpose()?;
-        let join = if self.takes_turns()? { in_turn } else { merged };
-        let mut stream = join(inputs.map(|place| self.stream(place, progress)).collect::<Result<_, _>>()?);
-        let mut pool = Pool::new(self.schemas.len());
+        let mut reader = self.reader_of(inputs, progress)?;
         loop {
             let mut batch = returned.try_recv().unwrap_or_default();
-            pool.reclaim(&mut batch.events);
-            batch.rejected.clear();
-            batch.notes.clear();
-            let has_more = stream.fill(&mut batch, &mut pool)?;
-            batch.read_at = jiff::Timestamp::now().as_millisecond();
-            stamps.iter().for_each(|stamps| attach_headers(&mut batch, stamps));
+            let has_more = reader.refill(&mut batch)?;
             if !hand_over(batch) || !has_more {
                 return Ok(());
             }
         }
+    }
+
+    /// Starts reading on the caller's thread. A frame is decoded in less time than its rows take to reach another core.
+    pub fn reader(&self) -> Result<Reader, Error> {
+        self.reader_of(0..self.inputs.len(), &Progress::default())
+    }
+
+    fn reader_of(&self, inputs: Range<usize>, progress: &Progress) -> Result<Reader, Error> {
+        let stamps = self.attaches_headers.then(|| self.stamps()).transpose()?;
+        let join = if self.takes_turns()? { in_turn } else { merged };
+        let stream = join(inputs.map(|place| self.stream(place, progress)).collect::<Result<_, _>>()?);
+        Ok(Reader { stream, pool: Pool::new(self.schemas.len()), stamps })
     }
 
     /// A `BATCH` delay counts from the opening of its file, so files that have no other times are sent one by one.
@@ -295,6 +310,26 @@ impl Feed {
         }
         let (budget, bytes) = (self.sort_budget_bytes / self.unordered(), input.source.bytes().unwrap_or(0));
         Ok(Box::new(Sort::new(input.name(), decoder, budget, progress.clone(), bytes)))
+    }
+}
+
+/// Decodes a [`Feed`] a batch at a time.
+pub struct Reader {
+    stream: Box<dyn Stream>,
+    pool: Pool,
+    stamps: Option<Vec<Stamp>>,
+}
+
+impl Reader {
+    /// Puts the next records, if any are ready, in place of the batch's. Returns whether more may follow.
+    pub fn refill(&mut self, batch: &mut Batch) -> Result<bool, Error> {
+        self.pool.reclaim(&mut batch.events);
+        batch.rejected.clear();
+        batch.notes.clear();
+        let has_more = self.stream.fill(batch, &mut self.pool)?;
+        batch.read_at = jiff::Timestamp::now().as_millisecond();
+        self.stamps.iter().for_each(|stamps| attach_headers(batch, stamps));
+        Ok(has_more)
     }
 }
 

@@ -14,7 +14,7 @@
 
 mod batch;
 mod binding;
-#[cfg(feature = "columnar")]
+#[cfg(feature = "arrow")]
 pub mod columnar;
 mod conform;
 mod container;
@@ -46,12 +46,13 @@ pub use csv::first_record;
 pub use date::{wall_clock, zoned_text};
 pub use error::{Error, Problem};
 pub use exact_json::exact_json;
-pub use feed::{Events, Feed, Input, Lanes, Next};
+pub use feed::{Events, Feed, Input, Lanes, Next, Reader};
 pub use infer::{Inferred, infer, infer_respelling};
 pub use message::{Message, MessageFormat, MessageReader};
 pub use names::{near_misses, same_name, type_named};
-pub use options::{DecimalMark, Delimiter, Encoding, Options, TimeUnit};
+pub use options::{DecimalMark, Delimiter, Encoding, Options, TimeUnit, time_format};
 pub use source::Progress;
+pub use token::is_modest;
 
 /// The longest record that is read.
 pub const MAX_RECORD_BYTES: usize = 8 << 20;

@@ -111,3 +111,13 @@ impl FromStr for Encoding {
         encoding.map(Self).ok_or("expected a name such as windows-1252, utf-16le or shift_jis")
     }
 }
+
+/// Checks an [`Options::time_format`]. One that cannot read back what it prints would reject every record.
+pub fn time_format(format: &str) -> Result<String, String> {
+    let sample = jiff::Timestamp::constant(1_710_428_940, 0).to_zoned(TimeZone::UTC);
+    let printed = jiff::fmt::strtime::format(format, &sample).map_err(|error| error.to_string())?;
+    match jiff::fmt::strtime::parse(format, printed).map_err(|error| error.to_string())? {
+        parts if parts.timestamp().is_some() || parts.to_date().is_ok() => Ok(format.to_owned()),
+        _ => Err("it must give a year, a month and a day, as '%d/%m/%Y %H:%M:%S' does".to_owned()),
+    }
+}

@@ -28,7 +28,7 @@ type Bytes = Box<dyn Read + Send>;
 #[derive(Clone)]
 pub(crate) struct Source {
     pub name: String,
-    path: PathBuf,
+    pub path: PathBuf,
     kind: Kind,
 }
 
@@ -47,6 +47,9 @@ enum Kind {
         text: Arc<[u8]>,
         is_json: bool,
     },
+    /// It has no text.
+    #[cfg(feature = "arrow")]
+    Frame(crate::columnar::Frame),
 }
 
 /// How much of the work on the files is done, in bytes as they are on disk.
@@ -86,6 +89,16 @@ impl Source {
         Self { name: name.to_owned(), path: PathBuf::new(), kind: Kind::Message { text, is_json } }
     }
 
+    #[cfg(feature = "arrow")]
+    pub fn of_frame(name: &str, frame: crate::columnar::Frame) -> Self {
+        Self { name: name.to_owned(), path: PathBuf::new(), kind: Kind::Frame(frame) }
+    }
+
+    #[cfg(feature = "arrow")]
+    pub fn frame(&self) -> Option<&crate::columnar::Frame> {
+        if let Kind::Frame(frame) = &self.kind { Some(frame) } else { None }
+    }
+
     /// Whether its sender has said that it is JSON.
     pub fn is_json(&self) -> bool {
         matches!(self.kind, Kind::Message { is_json: true, .. })
@@ -104,11 +117,13 @@ impl Source {
         crate::container::Container::of(&head).map(|_| file)
     }
 
-    /// The size of a file or a message; `None` for a pipe.
+    /// The size of a file or a message, or the rows of a frame; `None` for a pipe.
     pub fn bytes(&self) -> Option<u64> {
         match &self.kind {
             Kind::File { bytes } => Some(*bytes),
             Kind::Message { text, .. } => Some(text.len() as u64),
+            #[cfg(feature = "arrow")]
+            Kind::Frame(frame) => Some(frame.rows()),
             Kind::Pipe { .. } => None,
         }
     }
@@ -129,8 +144,11 @@ impl Source {
     }
 
     pub fn read(&self, encoding: Option<Encoding>, progress: Progress) -> Result<Window, Error> {
-        if let Kind::Message { text, .. } = &self.kind {
-            return Ok(Window::of(text.to_vec(), false));
+        match &self.kind {
+            Kind::Message { text, .. } => return Ok(Window::of(text.to_vec(), false)),
+            #[cfg(feature = "arrow")]
+            Kind::Frame(_) => return Ok(Window::of(Vec::new(), false)),
+            _ => {}
         }
         let Kind::Pipe { head, must_end } = &self.kind else {
             let text = File::open(&self.path).and_then(|file| text(Box::new(Counted { file, progress }), encoding));

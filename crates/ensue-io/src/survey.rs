@@ -153,7 +153,7 @@ impl Columns {
 }
 
 impl Evidence {
-    #[cfg(feature = "columnar")]
+    #[cfg(feature = "arrow")]
     pub fn state(&mut self, ty: Type) {
         self.stated = Some(self.stated.map_or(ty, |earlier| crate::infer::holding_both(earlier, ty)));
     }

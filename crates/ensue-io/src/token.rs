@@ -113,7 +113,7 @@ pub(crate) fn is_blank(text: &str) -> bool {
 }
 
 /// Whether a number can be expanded at little cost.
-pub(crate) fn is_modest(number: &BigDecimal) -> bool {
+pub fn is_modest(number: &BigDecimal) -> bool {
     number.fractional_digit_count().unsigned_abs() <= MAX_DIGITS as u64
 }
 

@@ -6,6 +6,7 @@ mod types;
 
 use ensue::Time;
 use ensue_io::{Input, Options};
+use ensue_job::{check_type, choose_type};
 
 use self::lane::Lane;
 use self::outbox::Outbox;
@@ -13,7 +14,6 @@ use self::types::Types;
 use super::connection::{Remote, Request};
 use crate::failure::Failure;
 use crate::inputs::{self, InputArg, Reading};
-use crate::job::{check_type, choose_type};
 
 #[derive(clap::Args)]
 pub struct Send {
@@ -49,7 +49,7 @@ impl Send {
                 None if options.type_field.is_some() => {}
                 None => {
                     let advise = |why: String| Failure::Call(why.replace("--input TYPE", "TYPE"));
-                    let chosen = choose_type(argument, &names);
+                    let chosen = choose_type(&argument.path, &names).map_err(Failure::from);
                     let chosen = chosen.map_err(|why| if let Failure::Call(why) = why { advise(why) } else { why });
                     input.type_name = Some(chosen?);
                 }

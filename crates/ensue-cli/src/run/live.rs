@@ -67,7 +67,7 @@ impl Pass<'_> {
                 None => {}
             }
             self.begin_if_due()?;
-            while let Some(input) = self.current()?.awaited_input()
+            while let Some(input) = self.engines.current()?.awaited_input()
                 && self.give_next(input, &mut unread[input])?
             {}
             self.pause(lanes.progress())?;
@@ -79,7 +79,7 @@ impl Pass<'_> {
     #[inline]
     fn give_next(&mut self, input: usize, unread: &mut Unread) -> Result<bool, Halt> {
         let Batch { events, rejected, read_at, .. } = &mut unread.batch;
-        let (detected, started) = (self.job.feed.is_pipe(input).then_some(*read_at), self.current()?);
+        let (detected, started) = (self.job.feed.is_pipe(input).then_some(*read_at), self.engines.current()?);
         match (events.get_mut(unread.events), rejected.get(unread.rejected)) {
             (event, Some(rejected)) if event.as_ref().is_none_or(|event| rejected.id < event.id) => {
                 started.reject(rejected, *read_at);
@@ -97,7 +97,7 @@ impl Pass<'_> {
     /// A file gives a record only when the clock waits for it, so that every run gives the same output. So does a pipe
     /// while many events wait, which holds back a writer that is far ahead of the others.
     fn wanted(&mut self, is_open: &[bool]) -> Result<Vec<bool>, Halt> {
-        let (job, started) = (self.job, self.current()?);
+        let (job, started) = (self.job, self.engines.current()?);
         let engine = &started.engine;
         let has_room = engine.accounts().waiting < job.time_order.unwrap_or_default().most_waiting as u64 / 2;
         let is_wanted = |(input, &source)| {
@@ -109,7 +109,7 @@ impl Pass<'_> {
 
     /// Only a pipe that is being read can be silent.
     fn count_silence(&mut self, length: Duration, wanted: &[bool], is_open: &[bool]) -> Result<(), Halt> {
-        let (job, started) = (self.job, self.current()?);
+        let (job, started) = (self.job, self.engines.current()?);
         for (input, &source) in started.sources.iter().enumerate() {
             if is_open[input] && !(wanted[input] && job.feed.is_pipe(input)) {
                 started.engine.keep_awake(source)?;
@@ -120,14 +120,14 @@ impl Pass<'_> {
     }
 
     fn begin_if_due(&mut self) -> Result<(), Halt> {
-        match self.standby.as_ref().and_then(|standby| standby.engine.first_due()) {
-            Some(time) => self.begin(time),
+        match self.engines.standby.as_ref().and_then(|standby| standby.engine.first_due()) {
+            Some(time) => Ok(self.engines.begin(time)?),
             None => Ok(()),
         }
     }
 
     fn close(&mut self, input: usize) -> Result<(), Halt> {
-        let started = self.current()?;
+        let started = self.engines.current()?;
         started.engine.close_source(started.sources[input])?;
         self.begin_if_due()
     }

@@ -7,8 +7,9 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use ensue::{Content, Diverted, Level, Message, Row, Time, Value};
-use ensue_io::Feed;
 use ensue_io::write::{Op, Writer, printable};
+use ensue_io::{Feed, Problem};
+use ensue_job::Audience;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{Failure, print};
@@ -75,41 +76,6 @@ impl Printer {
             bar,
             feed,
             log_level,
-        }
-    }
-
-    #[inline]
-    pub fn row(&mut self, stream: usize, time: Time, op: Op, row: &Row) {
-        self.writer.row(stream, time, op, row, &mut self.rows);
-        self.row_count += 1;
-        self.make_room();
-    }
-
-    pub fn message(&mut self, message: Message) {
-        let Message { time, monitor, content, .. } = message;
-        match content {
-            Content::Event { channel, event } => self.writer.sent(channel, time, event, &mut self.rows),
-            Content::Text { channel, text } => self.writer.emitted(channel, time, text, &mut self.rows),
-            Content::Log { level: Some(level), .. } if level > self.log_level => {}
-            Content::Log { level, text } => _ = writeln!(self.messages, "{}", log_line(time, monitor, level, text)),
-        }
-        self.row_count += u64::from(!matches!(content, Content::Log { .. }));
-        self.make_room();
-    }
-
-    pub fn diverted(&mut self, stream: Diverted, time: Time, row: &Row) {
-        if let Some(first) = self.first_diverted {
-            self.writer.row(first + stream as usize, time, Op::Insert, row, &mut self.rows);
-        }
-        let text = |field| if let Some(Value::Text(text)) = row.get(field) { &**text } else { "" };
-        let id = row.get("id").and_then(Value::as_int).unwrap_or_default().cast_unsigned();
-        let place = format!("{}, record {}", text("source"), self.feed.locate(id).1);
-        match stream {
-            Diverted::Late if self.expects_disorder => self.make_room(),
-            Diverted::Late => self.fault("late", format!("{place}: the event is out of time order; see --lateness")),
-            // The reason why a record could not be read names its place.
-            Diverted::Rejected if text("type").is_empty() => self.fault("rejected", text("reason")),
-            Diverted::Rejected => self.fault("rejected", format!("{place}: {}", printable(text("reason")))),
         }
     }
 
@@ -201,5 +167,46 @@ impl Printer {
         self.rows.clear();
         self.messages.clear();
         outcome
+    }
+}
+
+impl Audience for Printer {
+    #[inline]
+    fn row(&mut self, stream: usize, time: Time, op: Op, row: &Row) {
+        self.writer.row(stream, time, op, row, &mut self.rows);
+        self.row_count += 1;
+        self.make_room();
+    }
+
+    fn message(&mut self, message: Message) {
+        let Message { time, monitor, content, .. } = message;
+        match content {
+            Content::Event { channel, event } => self.writer.sent(channel, time, event, &mut self.rows),
+            Content::Text { channel, text } => self.writer.emitted(channel, time, text, &mut self.rows),
+            Content::Log { level: Some(level), .. } if level > self.log_level => {}
+            Content::Log { level, text } => _ = writeln!(self.messages, "{}", log_line(time, monitor, level, text)),
+        }
+        self.row_count += u64::from(!matches!(content, Content::Log { .. }));
+        self.make_room();
+    }
+
+    fn diverted(&mut self, stream: Diverted, time: Time, row: &Row) {
+        if let Some(first) = self.first_diverted {
+            self.writer.row(first + stream as usize, time, Op::Insert, row, &mut self.rows);
+        }
+        let text = |field| if let Some(Value::Text(text)) = row.get(field) { &**text } else { "" };
+        let id = row.get("id").and_then(Value::as_int).unwrap_or_default().cast_unsigned();
+        let place = format!("{}, record {}", text("source"), self.feed.locate(id).1);
+        match stream {
+            Diverted::Late if self.expects_disorder => self.make_room(),
+            Diverted::Late => self.fault("late", format!("{place}: the event is out of time order; see --lateness")),
+            // The reason why a record could not be read names its place.
+            Diverted::Rejected if text("type").is_empty() => self.fault("rejected", text("reason")),
+            Diverted::Rejected => self.fault("rejected", format!("{place}: {}", printable(text("reason")))),
+        }
+    }
+
+    fn remark(&mut self, note: &Problem) {
+        self.note(note);
     }
 }

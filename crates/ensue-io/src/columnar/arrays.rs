@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use arrow_array::builder::LargeStringBuilder;
 use arrow_array::{
-    ArrayRef, BooleanArray, Float32Array, Float64Array, Int64Array, LargeListArray, RecordBatch, StructArray,
-    TimestampMillisecondArray,
+    ArrayRef, BooleanArray, Float32Array, Float64Array, Int64Array, LargeListArray, LargeStringArray, RecordBatch,
+    StructArray, TimestampMillisecondArray,
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{Field, Fields};
 use ensue_model::monitor::built_in;
-use ensue_model::{DateClass, Row, Schema, Time, Type, Value};
+use ensue_model::{Row, Schema, Time, Type, Value};
 
 use crate::write::{Op, column, plain};
 
@@ -25,51 +25,72 @@ pub struct Heading {
     pub has_causes: bool,
 }
 
-/// Gathers rows of a schema, or of its subtypes.
+/// Gathers rows of a schema, or of its subtypes. It copies their values, so the engine can use the rows again.
 pub struct Gatherer {
     schema: Schema,
     heading: Heading,
-    rows: Vec<(Time, Op, Row)>,
+    times: Vec<Time>,
+    ops: Vec<Op>,
+    /// By slot.
+    columns: Vec<Vec<Value>>,
     channels: Vec<Value>,
+    causes: Vec<Value>,
 }
 
 impl Gatherer {
     pub fn new(schema: Schema, heading: Heading) -> Self {
-        Self { schema, heading, rows: Vec::new(), channels: Vec::new() }
+        let (times, ops, channels, causes) = Default::default();
+        Self { schema, heading, times, ops, columns: vec![Vec::new(); schema.fields.len()], channels, causes }
     }
 
     /// Returns how many rows it holds.
+    #[inline]
     pub fn push(&mut self, channel: &str, time: Time, op: Op, row: &Row) -> usize {
-        self.channels.extend(self.heading.has_channels.then(|| channel.into()));
-        self.rows.push((time, op, row.clone()));
-        self.rows.len()
+        if self.heading.has_channels {
+            self.channels.push(channel.into());
+        }
+        if self.heading.has_causes {
+            self.causes.push(row.causes().ids.iter().map(|id| Value::Int(id.cast_signed())).collect());
+        }
+        for (slot, values) in self.columns.iter_mut().enumerate() {
+            values.push(column(row, self.schema, slot).clone());
+        }
+        self.ops.push(op);
+        self.times.push(time);
+        self.times.len()
     }
 
     /// The rows since the last call. Every batch has the same schema, even an empty one.
     pub fn take(&mut self) -> RecordBatch {
-        let own = |name: &str, ty, value: &dyn Fn(&(Time, Op, Row)) -> Value| {
-            let values: Vec<_> = self.rows.iter().map(value).collect();
-            (name.to_owned(), array(ty, &values.iter().collect::<Vec<_>>(), 0))
+        let drained = |ty, values: &mut Vec<Value>| {
+            let array = array(ty, &values.iter().collect::<Vec<_>>(), 0);
+            values.clear();
+            array
         };
-        let channels = || ("stream".to_owned(), texts(&self.channels.iter().collect::<Vec<_>>()));
-        let mut columns = Vec::from_iter(self.heading.has_channels.then(channels));
-        columns.push(own("time", Type::Date(DateClass::Date), &|(time, ..)| Value::Int(*time)));
-        columns.push(own("op", Type::String, &|(_, op, _)| op.name().into()));
-        let ids = |row: &Row| row.causes().ids.iter().map(|id| Value::Int(id.cast_signed())).collect();
-        let causes = self.heading.has_causes.then(|| own("causes", Type::Long.array(), &|(.., row)| ids(row)));
+        let channels = self.heading.has_channels.then(|| ("stream".into(), drained(Type::String, &mut self.channels)));
+        let causes = self.heading.has_causes.then(|| ("causes".into(), drained(Type::Long.array(), &mut self.causes)));
+        let times = TimestampMillisecondArray::from_iter_values(self.times.drain(..)).with_timezone("UTC");
+        let mut columns: Vec<(String, ArrayRef)> = Vec::from_iter(channels);
+        columns.extend([("time".into(), Arc::new(times) as _), ("op".into(), op_names(&self.ops))]);
+        self.ops.clear();
 
         let own_count = columns.len();
-        for (slot, field) in self.schema.fields.iter().enumerate() {
+        for (field, values) in self.schema.fields.iter().zip(&mut self.columns) {
             let is_taken = columns[..own_count].iter().chain(&causes).any(|(name, _)| *name == field.name);
-            let values: Vec<_> = self.rows.iter().map(|(.., row)| column(row, self.schema, slot)).collect();
-            columns
-                .push((format!("{}{}", if is_taken { "row." } else { "" }, field.name), array(field.ty, &values, 0)));
+            columns.push((format!("{}{}", if is_taken { "row." } else { "" }, field.name), drained(field.ty, values)));
         }
-        self.rows.clear();
-        self.channels.clear();
         let columns = columns.into_iter().chain(causes).map(|(name, array)| (name, array, true));
         RecordBatch::try_from_iter_with_nullable(columns).expect("every column has a value for each row")
     }
+}
+
+fn op_names(ops: &[Op]) -> ArrayRef {
+    Arc::new(match ops {
+        [first, rest @ ..] if rest.iter().all(|op| op == first) => {
+            LargeStringArray::new_repeated(first.name(), ops.len())
+        }
+        _ => LargeStringArray::from_iter_values(ops.iter().map(|op| op.name())),
+    })
 }
 
 /// Every integer takes 64 bits, as it does in the rules. An exact number has no fixed scale, so it is text.
@@ -107,7 +128,8 @@ fn array(ty: Type, values: &[&Value], depth: usize) -> ArrayRef {
 
 /// What is not text already is spelt as in a cell of CSV.
 fn texts(values: &[&Value]) -> ArrayRef {
-    let (mut texts, mut spelt) = (LargeStringBuilder::new(), Vec::new());
+    let bytes = values.iter().map(|value| value.as_str().map_or(0, str::len)).sum();
+    let (mut texts, mut spelt) = (LargeStringBuilder::with_capacity(values.len(), bytes), Vec::new());
     for value in values {
         match value {
             Value::Null => texts.append_null(),

@@ -13,11 +13,10 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::{Compression, Type as PhysicalType};
 
-use super::table::{Batches, Table};
+use super::table::{Batches, Table, positions};
 use crate::batch::BATCH_RECORDS;
 use crate::container::Container;
 use crate::decoder::Records;
-use crate::names::fold;
 use crate::source::Source;
 use crate::window::Window;
 use crate::write::printable;
@@ -45,10 +44,7 @@ pub(crate) fn open<'a>(
     wanted: impl Iterator<Item = &'a str>,
     progress: Progress,
 ) -> Result<Box<dyn Records>, String> {
-    let wanted: foldhash::HashSet<_> = wanted.map(fold).collect();
-    let positions = |fields: &Fields| -> Vec<_> {
-        (0..fields.len()).filter(|&at| wanted.contains(&fold(fields[at].name()))).collect()
-    };
+    let positions = positions(wanted);
     let file = || {
         let hint = "is read from its end, so it cannot come through a pipe or in an archive";
         source.plain_file().ok_or_else(|| format!("{} {hint}", container.name()))
@@ -56,7 +52,7 @@ pub(crate) fn open<'a>(
     let file = (container != Container::ArrowStream).then(file).transpose()?;
     let table = guarded(|| {
         let Opened { fields, reader, batches } = match file {
-            Some(file) if container == Container::Parquet => match parquet(file, positions)? {
+            Some(file) if container == Container::Parquet => match parquet(file, &positions)? {
                 Ok(opened) => opened,
                 Err(refusal) => return Ok(Err(refusal)),
             },

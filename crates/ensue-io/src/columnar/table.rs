@@ -7,9 +7,10 @@ use foldhash::HashMap;
 
 use super::cell::Cell;
 use super::column::Column;
-use crate::binding::{Binding, Layout, unmatched};
+use crate::batch::BATCH_RECORDS;
+use crate::binding::{Binding, Layout, Reading, unmatched};
 use crate::decoder::{Intake, Records};
-use crate::names::Names;
+use crate::names::{Names, fold};
 use crate::survey::{Columns, Survey};
 use crate::window::cut_short;
 use crate::write::{json, printable};
@@ -32,6 +33,8 @@ pub(super) struct Table {
     at: usize,
     /// The rows of earlier batches.
     passed: u64,
+    /// The most rows that one call decodes.
+    step: usize,
     type_position: Option<usize>,
     /// By the way that the type is spelt; the one layout of an input with a fixed type is first.
     layouts: Vec<Layout>,
@@ -44,7 +47,23 @@ impl Table {
         let type_position =
             options.type_field.as_ref().and_then(|field| Names::new(&names(&fields)).find(field).ok()?);
         let (layouts, layout_places) = Default::default();
-        Self { fields, positions, batches, columns, length: 0, at: 0, passed: 0, type_position, layouts, layout_places }
+        Self {
+            fields,
+            positions,
+            batches,
+            columns,
+            length: 0,
+            at: 0,
+            passed: 0,
+            step: BATCH_RECORDS,
+            type_position,
+            layouts,
+            layout_places,
+        }
+    }
+
+    pub fn in_steps_of(self, step: usize) -> Self {
+        Self { step, ..self }
     }
 
     /// Goes on to a batch that has a row left, and tells whether there is one.
@@ -73,9 +92,12 @@ impl Table {
         }
     }
 
+    #[inline]
     fn with_own_type<T>(&self, options: &Options, take: impl FnOnce(&str) -> T) -> T {
-        let cell = self.type_position.map_or(Cell::Null, |position| self.cell(position));
-        cell.with_token(options, |token| take(token.text()))
+        match self.type_position.map_or(Cell::Null, |position| self.cell(position)) {
+            Cell::Text(name) => take(name),
+            cell => cell.with_token(options, |token| take(token.text())),
+        }
     }
 
     /// The place of the current row's layout; `Ok(Err(_))` if it names no known type.
@@ -120,13 +142,20 @@ impl Table {
     fn read(&self, layout: &Layout, options: &Options, values: &mut [Value]) -> Result<Time, Problem> {
         let mut time = 0;
         for reading in &layout.readings {
-            let outcome = self.cell(reading.position).put(reading, options, values, &mut time);
-            outcome.map_err(|cause| self.problem(reading.position, cause))?;
+            let column = self.columns[reading.position].as_ref();
+            if column.and_then(|column| column.put_plain(self.at, &reading.shortcut, values, &mut time)).is_none() {
+                self.put(reading, options, values, &mut time).map_err(|cause| self.problem(reading.position, cause))?;
+            }
         }
         if let Some(slot) = layout.omitted {
             values[slot] = Value::Null;
         }
         Ok(time)
+    }
+
+    #[inline(never)]
+    fn put(&self, reading: &Reading, options: &Options, values: &mut [Value], time: &mut Time) -> Result<(), String> {
+        self.cell(reading.position).put(reading, options, values, time)
     }
 
     /// The columns of the current row that are read, as JSON.
@@ -212,7 +241,8 @@ impl Records for Table {
                 return Ok(false);
             }
         }
-        while self.at < self.length && !intake.batch.is_full() {
+        let end = self.length.min(self.at + self.step);
+        while self.at < end && !intake.batch.is_full() {
             let outcome = self.layout_place(binding)?.and_then(|place| {
                 let layout @ &Layout { target, schema, .. } = &self.layouts[place];
                 let mut row = intake.pool.take(target, schema);
@@ -227,6 +257,12 @@ impl Records for Table {
         }
         Ok(true)
     }
+}
+
+/// Finds the wanted columns among any fields.
+pub(super) fn positions<'a>(wanted: impl Iterator<Item = &'a str>) -> impl Fn(&Fields) -> Vec<usize> {
+    let wanted: foldhash::HashSet<_> = wanted.map(fold).collect();
+    move |fields| (0..fields.len()).filter(|&at| wanted.contains(&fold(fields[at].name()))).collect()
 }
 
 fn names(fields: &Fields) -> Vec<&str> {

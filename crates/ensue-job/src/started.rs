@@ -3,8 +3,7 @@
 use ensue::{Accounts, Arrival, Engine, EventType, MOST_FORESEEN, Rejection, Row, Schema, SourceId, Time};
 use ensue_io::{Batch, Cue, Event, Feed, Record, Rejected};
 
-use super::{Job, Sharded};
-use crate::failure::Failure;
+use crate::{Job, Sharded};
 
 /// An engine that is ready for a job's events.
 pub struct Started {
@@ -21,7 +20,7 @@ pub struct Started {
 }
 
 impl Started {
-    pub(super) fn new(mut engine: Engine, job: &Job) -> Result<Self, Failure> {
+    pub(crate) fn new(mut engine: Engine, job: &Job) -> Result<Self, ensue::Error> {
         let types = job.schemas.iter().map(|schema| engine.event_type(&schema.name)).collect::<Result<_, _>>()?;
         let mut sources = Vec::new();
         if job.is_live {
@@ -31,7 +30,7 @@ impl Started {
         Ok(Self { sources, types, ..Self::of(engine, job) })
     }
 
-    pub(super) fn before(sharded: Sharded, engine: Engine, job: &Job) -> Self {
+    pub(crate) fn before(sharded: Sharded, engine: Engine, job: &Job) -> Self {
         Self { sharded: Some(sharded), ..Self::of(engine, job) }
     }
 
@@ -42,16 +41,13 @@ impl Started {
 
     /// Sends a batch that is in time order. Records that could not be read are rejected in their places.
     pub fn send_all(&mut self, batch: &Batch) {
-        let mut rest = &batch.events[..];
-        for rejected in &batch.rejected {
-            let count = rest.iter().take_while(|event| event.id < rejected.id).count();
-            self.send_run(rest.split_off(..count).unwrap_or_default());
-            self.reject(rejected, batch.read_at);
+        for (events, rejected) in batch.runs() {
+            self.send_run(events);
+            rejected.into_iter().for_each(|rejected| self.reject(rejected, batch.read_at));
         }
-        self.send_run(rest);
     }
 
-    fn send_run(&mut self, events: &[Event]) {
+    pub(crate) fn send_run(&mut self, events: &[Event]) {
         if let Some(sharded) = &mut self.sharded {
             sharded.send_all(events);
             return self.advance_engine_to(events.last().map_or(Time::MIN, |last| last.time));

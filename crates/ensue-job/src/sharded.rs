@@ -1,10 +1,9 @@
 //! A job's rules on several threads.
 
-use ensue::{Engine, EventType, MOST_SHARDS, Settings, Shards, StatementId, Time};
+use ensue::{Engine, EventType, Settings, Shards, StatementId, Time};
 use ensue_io::Event;
 
-use super::Job;
-use crate::failure::Failure;
+use crate::{Error, Job};
 
 pub struct Sharded {
     pub shards: Shards,
@@ -14,9 +13,10 @@ pub struct Sharded {
 
 impl Sharded {
     /// Also gives the statement for each place in [`Job::printed`].
-    pub fn new(job: &Job, count: usize, start: Time) -> Result<(Self, Vec<StatementId>), Failure> {
+    pub fn new(job: &Job, count: usize, start: Time) -> Result<(Self, Vec<StatementId>), ensue::Error> {
         let mut shards = Shards::new(count, || {
             let mut engine = Engine::with(Settings { start, ..job.settings.clone() });
+            (job.setup)(&mut engine);
             job.modules.iter().try_for_each(|(name, text)| engine.deploy(name, text).map(drop)).map(|()| engine)
         })?;
         let types = job.schemas.iter().map(|schema| shards.event_type(&schema.name)).collect::<Result<_, _>>()?;
@@ -34,7 +34,7 @@ impl Sharded {
 
 impl Job {
     /// Has the rules run on so many shards, if they and the inputs allow it.
-    pub fn split(&mut self, count: usize, has_connectors: bool) -> Result<(), Failure> {
+    pub fn split(&mut self, count: usize, has_connectors: bool) -> Result<(), Error> {
         let (mut trial, _) = Sharded::new(self, 1, 0)?;
         let engine = trial.shards.first();
         let obstacle = if self.is_live || self.feed.has_pipe() || has_connectors {
@@ -49,10 +49,6 @@ impl Job {
             self.shards = Some(count);
             return Ok(());
         };
-        Err(Failure::call(format!("--shards does not work with {obstacle}")))
+        Err(Error::Request(format!("--shards does not work with {obstacle}")))
     }
-}
-
-pub fn parse_shards(text: &str) -> Result<usize, String> {
-    text.parse().ok().filter(|count| (1..=MOST_SHARDS).contains(count)).ok_or(format!("expected 1 to {MOST_SHARDS}"))
 }
