@@ -1,0 +1,157 @@
+"""Rules over whole frames."""
+
+import datetime
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, Protocol, TypeAlias
+
+from . import _convert, _native
+from ._errors import Error, EventError, note_others
+from ._records import Message, log
+
+Rules: TypeAlias = str | os.PathLike[str]
+Function: TypeAlias = Callable[..., object]
+
+_OPTION = re.compile(r"--(time-unit|time-format|decimal-mark) '?((?<=')[^']*|%[%\w]+|\w+)'?|--(time[-a-z]*|type-field)")
+
+
+class Frame(Protocol):
+    """A pandas or Polars DataFrame, an Arrow table, or anything else that gives a stream of Arrow record batches."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+def run(
+    rules: Rules | Iterable[Rules],
+    frames: Frame | Mapping[str, Frame] | None = None,
+    *,
+    time: str | None = None,
+    time_unit: Literal["s", "ms", "us", "ns", "excel"] | None = None,
+    time_format: str | None = None,
+    time_zone: str | None = None,
+    type_field: str | None = None,
+    decimal_mark: Literal["point", "comma"] | None = None,
+    until: int | str | datetime.date | None = None,
+    causes: bool = False,
+    functions: Iterable[Function] | Mapping[str, Function] = (),
+    output: Literal["pandas", "polars", "arrow"] | None = None,
+    on_message: Callable[[Message], object] = log,
+    on_failure: Callable[[Error], object] | None = None,
+) -> dict[str, Any]:
+    """Runs rules over events in order of time, and returns a frame for each named statement.
+
+    Args:
+        rules: Their text or a `Path`, or several, of which each may use what earlier ones declare.
+        frames: One frame, or one for each event type by its name. A type with no schema takes its frame's columns.
+        time: The column that says when each event happened. The frames need not be sorted by it.
+        time_unit: What a time that is a number counts; milliseconds by default.
+        time_format: How times that are text are spelt, in `strftime` notation; any common spelling by default.
+        time_zone: The zone of dates that name none, and of the rules' calendar; UTC by default.
+        type_field: The column that names each row's event type.
+        decimal_mark: Whether the text 1,234 has a decimal mark.
+        until: After the last event, the clock runs on to this time.
+        causes: Adds a column of the ids of the events behind each row. In one frame, its first row has the id 1.
+        functions: Pure functions for the rules to call, whose annotations give their types.
+        output: The library of the results; that of the first frame by default.
+        on_message: Takes what monitors log and print.
+        on_failure: Takes each `EventError` and `RuleError` after the run. Without it, the first is raised at once.
+    """
+    inputs: list[tuple[str | None, Frame]] = []
+    if frames is not None:
+        inputs += frames.items() if isinstance(frames, Mapping) else [(None, frames)]
+    for _, frame in inputs:
+        if not hasattr(frame, "__arrow_c_stream__"):
+            kind = type(frame).__name__
+            raise TypeError(f"events are a pandas or Polars DataFrame or an Arrow table, or a dict of them, not {kind}")
+    convert = _converter(output or _library(inputs[0][1] if inputs else None))
+    keywords = {
+        "time": time,
+        "time_unit": time_unit,
+        "time_format": time_format,
+        "time_zone": time_zone,
+        "type_field": type_field,
+        "decimal_mark": decimal_mark,
+        "until": until,
+        "causes": causes,
+        "functions": list(functions.items()) if isinstance(functions, Mapping) else [(None, it) for it in functions],
+        "stops_at_failure": on_failure is None,
+    }
+    readable = [(name, _without_null_type(frame) if _library(frame) == "polars" else frame) for name, frame in inputs]
+    try:
+        tables, messages, failures = _native.run(_modules(rules), readable, keywords)
+    except EventError as error:
+        _respell(error)
+        raise
+    for message in messages:
+        on_message(message)
+    for failure in failures:
+        if isinstance(failure, EventError):
+            _respell(failure)
+    if on_failure is not None:
+        for failure in failures:
+            on_failure(failure)
+    elif failures:
+        note_others(failures[0], failures[1:], 0)
+        raise failures[0]
+    return {name: convert(batches) for name, batches in tables}
+
+
+def _modules(rules: Rules | Iterable[Rules]) -> list[tuple[str, str]]:
+    several = [rules] if isinstance(rules, str | bytes | os.PathLike) else rules
+    modules = enumerate(map(_convert.module, several), 1)
+    return [(path or ("rules" if place == 1 else f"rules-{place}"), text) for place, (path, text) in modules]
+
+
+def _library(frame: object) -> str:
+    packages = {base.__module__.partition(".")[0] for base in type(frame).__mro__}
+    return next((name for name in ("pandas", "polars") if name in packages), "arrow")
+
+
+def _without_null_type(frame: Any) -> Any:
+    """Polars exports its type Null with a buffer that Arrow forbids. Text that is all null is read the same."""
+    import polars
+
+    def mend(dtype: Any) -> Any:
+        match dtype:
+            case polars.List():
+                return polars.List(mend(dtype.inner))
+            case polars.Array():
+                return polars.Array(mend(dtype.inner), dtype.size)
+            case polars.Struct():
+                return polars.Struct({field.name: mend(field.dtype) for field in dtype.fields})
+        return polars.String if dtype == polars.Null else dtype
+
+    if not isinstance(frame, polars.DataFrame):
+        return frame
+    changes: Any = {name: mend(dtype) for name, dtype in frame.schema.items() if mend(dtype) != dtype}
+    return frame.cast(changes) if changes else frame
+
+
+def _converter(library: str) -> Callable[[_native.Batches], object]:
+    """The library is imported before the run, so that a missing one wastes no time."""
+    if library == "polars":
+        import polars
+
+        return polars.DataFrame
+    if library not in ("arrow", "pandas"):
+        raise ValueError(f"output is 'pandas', 'polars' or 'arrow', not {library!r}")
+    import pyarrow
+
+    if library == "arrow":
+        return lambda batches: pyarrow.table(batches)
+    import pandas
+
+    # NumPy's types have no null, and would turn whole numbers into floats for want of one.
+    nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.bool_(): pandas.BooleanDtype()}
+    return lambda batches: pyarrow.table(batches).to_pandas(types_mapper=nullable.get, integer_object_nulls=True)
+
+
+def _respell(error: EventError) -> None:
+    """The reader of frames is that of files too, so its advice names the program's options."""
+
+    def keyword(found: re.Match[str]) -> str:
+        name = (found[1] or found[3]).replace("-", "_")
+        return f"{name}={found[2]!r}" if found[1] else f"{name}="
+
+    error.args = (_OPTION.sub(keyword, str(error)),)
