@@ -29,7 +29,7 @@ pub fn import(name: &str, frame: &Bound<PyAny>) -> PyResult<Frame> {
         frame.py().check_signals()?;
         batches.push(batch.map_err(unreadable)?);
     }
-    Ok(Frame::new(reader.schema().fields.clone(), batches))
+    Ok(Frame::new(reader.schema().fields.clone(), &batches))
 }
 
 /// A result, for any library that reads Arrow. There is at least one batch.

@@ -161,11 +161,11 @@ impl Run<'_> {
 
     fn pass(&self, feed: &Feed, results: &Arc<Mutex<Results>>, failures: &mut Vec<Failure>) -> Result<(), Halt> {
         let mut last_look = Instant::now();
-        let mut pause = |started: Option<&mut Started>| {
+        let mut pause = |started: &mut Started| {
             if self.functions.is_some_and(Functions::is_interrupted) {
                 return Err(Halt::Interrupted(None));
             }
-            if let Some(started) = started.filter(|_| self.stops_at_failure) {
+            if self.stops_at_failure {
                 *failures = started.take_failures();
                 if !failures.is_empty() || started.engine.accounts().rejected > 0 {
                     return Err(Halt::Fault);
@@ -177,8 +177,10 @@ impl Run<'_> {
             }
             Ok(())
         };
-        let mut pass = Pass::new(&self.job, results.clone());
-        let outcome = pass.replay(feed, self.until, &mut pause);
+        let (mut pass, mut events) = (Pass::new(&self.job, results.clone()), feed.start());
+        let outcome = pass.replay(&mut events, self.until, &mut pause);
+        // The reader must not be the last to hold a frame: releasing one can need an interpreter that has exited.
+        events.close();
         failures.extend(pass.started.iter_mut().flat_map(Started::take_failures));
         outcome
     }

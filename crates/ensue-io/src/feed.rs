@@ -188,7 +188,7 @@ impl Feed {
         self.inputs.iter().any(|(input, _)| input.is_pipe())
     }
 
-    /// Ends every pipe after what has been read of it, for this feed and its clones. Half a line is rejected.
+    /// Ends every pipe and frame after what has been read of it, for this feed and its clones. Half a line is rejected.
     pub fn end_pipes(&self) {
         self.inputs().for_each(|input| input.source.end());
     }
@@ -245,26 +245,22 @@ impl Feed {
         returned: &Receiver<Batch>,
         hand_over: impl Fn(Batch) -> bool,
     ) -> Result<(), Error> {
-        let mut reader = self.reader_of(inputs, progress)?;
+        let stamps = self.attaches_headers.then(|| self.stamps()).transpose()?;
+        let join = if self.takes_turns()? { in_turn } else { merged };
+        let mut stream = join(inputs.map(|place| self.stream(place, progress)).collect::<Result<_, _>>()?);
+        let mut pool = Pool::new(self.schemas.len());
         loop {
             let mut batch = returned.try_recv().unwrap_or_default();
-            let has_more = reader.refill(&mut batch)?;
+            pool.reclaim(&mut batch.events);
+            batch.rejected.clear();
+            batch.notes.clear();
+            let has_more = stream.fill(&mut batch, &mut pool)?;
+            batch.read_at = jiff::Timestamp::now().as_millisecond();
+            stamps.iter().for_each(|stamps| attach_headers(&mut batch, stamps));
             if !hand_over(batch) || !has_more {
                 return Ok(());
             }
         }
-    }
-
-    /// Starts reading on the caller's thread. A frame is decoded in less time than its rows take to reach another core.
-    pub fn reader(&self) -> Result<Reader, Error> {
-        self.reader_of(0..self.inputs.len(), &Progress::default())
-    }
-
-    fn reader_of(&self, inputs: Range<usize>, progress: &Progress) -> Result<Reader, Error> {
-        let stamps = self.attaches_headers.then(|| self.stamps()).transpose()?;
-        let join = if self.takes_turns()? { in_turn } else { merged };
-        let stream = join(inputs.map(|place| self.stream(place, progress)).collect::<Result<_, _>>()?);
-        Ok(Reader { stream, pool: Pool::new(self.schemas.len()), stamps })
     }
 
     /// A `BATCH` delay counts from the opening of its file, so files that have no other times are sent one by one.
@@ -313,26 +309,6 @@ impl Feed {
     }
 }
 
-/// Decodes a [`Feed`] a batch at a time.
-pub struct Reader {
-    stream: Box<dyn Stream>,
-    pool: Pool,
-    stamps: Option<Vec<Stamp>>,
-}
-
-impl Reader {
-    /// Puts the next records, if any are ready, in place of the batch's. Returns whether more may follow.
-    pub fn refill(&mut self, batch: &mut Batch) -> Result<bool, Error> {
-        self.pool.reclaim(&mut batch.events);
-        batch.rejected.clear();
-        batch.notes.clear();
-        let has_more = self.stream.fill(batch, &mut self.pool)?;
-        batch.read_at = jiff::Timestamp::now().as_millisecond();
-        self.stamps.iter().for_each(|stamps| attach_headers(batch, stamps));
-        Ok(has_more)
-    }
-}
-
 /// One reading of a [`Feed`]. Dropping it ends the reading.
 pub struct Events {
     batches: Receiver<Batch>,
@@ -369,5 +345,12 @@ impl Events {
 
     pub fn progress(&self) -> &Progress {
         &self.progress
+    }
+
+    /// Ends the reading, and waits until its thread has let go of the inputs.
+    pub fn close(self) {
+        drop(self.batches);
+        // What went wrong with input that is no longer wanted is of no interest.
+        _ = self.reader.map(JoinHandle::join);
     }
 }

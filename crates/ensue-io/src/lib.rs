@@ -46,7 +46,7 @@ pub use csv::first_record;
 pub use date::{wall_clock, zoned_text};
 pub use error::{Error, Problem};
 pub use exact_json::exact_json;
-pub use feed::{Events, Feed, Input, Lanes, Next, Reader};
+pub use feed::{Events, Feed, Input, Lanes, Next};
 pub use infer::{Inferred, infer, infer_respelling};
 pub use message::{Message, MessageFormat, MessageReader};
 pub use names::{near_misses, same_name, type_named};

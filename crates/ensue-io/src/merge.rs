@@ -71,9 +71,6 @@ impl Stream for Merge {
             if !lane.events.is_empty() || !lane.has_more {
                 self.awaited.pop();
                 self.next.extend(lane.events.front().map(|event| Reverse((event.time, place))));
-            } else {
-                // A lane that is being sorted gives nothing for long, and the caller may want to stop.
-                return Ok(true);
             }
         }
         while !batch.is_full() {

@@ -128,10 +128,13 @@ impl Source {
         }
     }
 
-    /// Reads no more of a pipe.
+    /// Reads no more of a pipe or a frame.
     pub fn end(&self) {
-        if let Kind::Pipe { must_end, .. } = &self.kind {
-            must_end.store(true, Ordering::Relaxed);
+        match &self.kind {
+            Kind::Pipe { must_end, .. } => must_end.store(true, Ordering::Relaxed),
+            #[cfg(feature = "arrow")]
+            Kind::Frame(frame) => frame.end(),
+            _ => {}
         }
     }
 

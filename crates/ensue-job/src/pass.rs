@@ -2,10 +2,11 @@
 //! until that has been read.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use ensue::{Diverted, Message, Row, Time, Update};
 use ensue_io::write::{Op, each_row};
-use ensue_io::{Batch, Event, Feed, Problem};
+use ensue_io::{Batch, Event, Events, Next, Problem};
 
 use crate::{Error, Job, Started};
 
@@ -43,31 +44,26 @@ impl<'a, A: Audience> Pass<'a, A> {
         Self { job, audience, started: None, standby: None }
     }
 
-    /// Sends all the events of frames, on this thread, and then runs the clock on. `pause` is called every few events and
+    /// Sends all the events of files or frames, and then runs the clock on. `pause` is called every few events and
     /// timers, and its error ends the pass.
     pub fn replay<E: From<Error>>(
         &mut self,
-        feed: &Feed,
+        events: &mut Events,
         until: Option<Time>,
-        pause: &mut impl FnMut(Option<&mut Started>) -> Result<(), E>,
+        pause: &mut impl FnMut(&mut Started) -> Result<(), E>,
     ) -> Result<(), E> {
         if self.job.options.time_field.is_none() {
             self.begin(0)?;
         }
-        let (mut reader, mut batch, mut has_more) = (feed.reader().map_err(Error::from)?, Batch::default(), true);
-        while has_more {
-            has_more = reader.refill(&mut batch).map_err(Error::from)?;
-            let Some(started) = self.prepare_for(&batch)? else {
-                pause(None)?;
-                continue;
-            };
+        while let Next::Batch(batch) = events.next(Duration::MAX).map_err(Error::from)? {
+            let Some(started) = self.prepare_for(batch)? else { continue };
             for (events, rejected) in batch.runs() {
                 for events in events.chunks(STRIDE_EVENTS) {
                     send_pausing(started, events, pause)?;
                 }
                 if let Some(rejected) = rejected {
                     started.reject(rejected, batch.read_at);
-                    pause(Some(started))?;
+                    pause(started)?;
                 }
             }
         }
@@ -76,8 +72,8 @@ impl<'a, A: Audience> Pass<'a, A> {
         let Some(started) = &mut self.started else { return Ok(()) };
         match end {
             Some(end) if end < started.engine.now() => Err(Error::EndsEarly.into()),
-            Some(end) => advance_pausing(started, end, pause).and_then(|()| pause(Some(started))),
-            None => pause(Some(started)),
+            Some(end) => advance_pausing(started, end, pause).and_then(|()| pause(started)),
+            None => pause(started),
         }
     }
 
@@ -158,11 +154,11 @@ fn lock<A>(audience: &Mutex<A>) -> MutexGuard<'_, A> {
 fn send_pausing<E>(
     started: &mut Started,
     events: &[Event],
-    pause: &mut impl FnMut(Option<&mut Started>) -> Result<(), E>,
+    pause: &mut impl FnMut(&mut Started) -> Result<(), E>,
 ) -> Result<(), E> {
     if events.last().is_none_or(|last| last.time <= started.engine.now().saturating_add(STRIDE_MS)) {
         started.send_run(events);
-        return pause(Some(started));
+        return pause(started);
     }
     for event in events {
         // An event that is rejected does not move the clock.
@@ -171,21 +167,21 @@ fn send_pausing<E>(
         }
         started.send_run(std::slice::from_ref(event));
     }
-    pause(Some(started))
+    pause(started)
 }
 
 /// Moves the clock if the time is later, and calls `pause` on the way if that is long and has timers.
 fn advance_pausing<E>(
     started: &mut Started,
     time: Time,
-    pause: &mut impl FnMut(Option<&mut Started>) -> Result<(), E>,
+    pause: &mut impl FnMut(&mut Started) -> Result<(), E>,
 ) -> Result<(), E> {
     while let Some(due) = started.engine.next_timer()
         && let stop = due.max(started.engine.now()).saturating_add(STRIDE_MS)
         && stop < time
     {
         started.advance_to(stop);
-        pause(Some(started))?;
+        pause(started)?;
     }
     started.advance_to(time);
     Ok(())

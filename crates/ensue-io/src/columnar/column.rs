@@ -7,12 +7,10 @@ use arrow_array::types::{self, ArrowPrimitiveType, DecimalType};
 use arrow_array::{Array, LargeStringArray, OffsetSizeTrait, StringArray, StringViewArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use ensue_model::{Time, Type, Value};
+use ensue_model::Type;
 
 use super::cell::Cell;
 use crate::MAX_DEPTH;
-use crate::binding::{Shortcut, set_time};
-use crate::date::TIMES;
 use crate::survey::Evidence;
 
 pub(super) struct Column {
@@ -93,40 +91,6 @@ impl Column {
             Cells::List(items, range) => Cell::List(items, range(at)),
             Cells::Struct(members) => Cell::Struct(members, at),
             Cells::Map(parts, range) => Cell::Map(parts, range(at)),
-        }
-    }
-
-    /// What [`Cell::put`] does in the commonest cases, without making a cell. `None` for any other.
-    #[inline(always)]
-    pub fn put_plain(&self, at: usize, shortcut: &Shortcut, values: &mut [Value], time: &mut Time) -> Option<()> {
-        if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(at)) {
-            return None;
-        }
-        match *shortcut {
-            Shortcut::Integer { slot, ref range } => {
-                let Cells::Long(numbers) = &self.cells else { return None };
-                range.contains(&numbers[at]).then(|| values[slot].set(Value::Int(numbers[at])))
-            }
-            Shortcut::Millis { slot } => {
-                let Cells::Long(numbers) = &self.cells else { return None };
-                TIMES.contains(&numbers[at]).then(|| set_time(numbers[at], slot, values, time))
-            }
-            Shortcut::Double { slot } => {
-                let Cells::Double(numbers) = &self.cells else { return None };
-                values[slot].set(Value::Double(numbers[at]));
-                Some(())
-            }
-            Shortcut::Text { slot } => {
-                let text = match &self.cells {
-                    Cells::Text(texts) => texts.value(at),
-                    Cells::LargeText(texts) => texts.value(at),
-                    Cells::TextView(texts) => texts.value(at),
-                    _ => return None,
-                };
-                values[slot].set(text.into());
-                Some(())
-            }
-            Shortcut::Instant { .. } | Shortcut::None => None,
         }
     }
 

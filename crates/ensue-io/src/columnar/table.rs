@@ -7,8 +7,7 @@ use foldhash::HashMap;
 
 use super::cell::Cell;
 use super::column::Column;
-use crate::batch::BATCH_RECORDS;
-use crate::binding::{Binding, Layout, Reading, unmatched};
+use crate::binding::{Binding, Layout, unmatched};
 use crate::decoder::{Intake, Records};
 use crate::names::{Names, fold};
 use crate::survey::{Columns, Survey};
@@ -33,8 +32,6 @@ pub(super) struct Table {
     at: usize,
     /// The rows of earlier batches.
     passed: u64,
-    /// The most rows that one call decodes.
-    step: usize,
     type_position: Option<usize>,
     /// By the way that the type is spelt; the one layout of an input with a fixed type is first.
     layouts: Vec<Layout>,
@@ -47,23 +44,7 @@ impl Table {
         let type_position =
             options.type_field.as_ref().and_then(|field| Names::new(&names(&fields)).find(field).ok()?);
         let (layouts, layout_places) = Default::default();
-        Self {
-            fields,
-            positions,
-            batches,
-            columns,
-            length: 0,
-            at: 0,
-            passed: 0,
-            step: BATCH_RECORDS,
-            type_position,
-            layouts,
-            layout_places,
-        }
-    }
-
-    pub fn in_steps_of(self, step: usize) -> Self {
-        Self { step, ..self }
+        Self { fields, positions, batches, columns, length: 0, at: 0, passed: 0, type_position, layouts, layout_places }
     }
 
     /// Goes on to a batch that has a row left, and tells whether there is one.
@@ -92,12 +73,9 @@ impl Table {
         }
     }
 
-    #[inline]
     fn with_own_type<T>(&self, options: &Options, take: impl FnOnce(&str) -> T) -> T {
-        match self.type_position.map_or(Cell::Null, |position| self.cell(position)) {
-            Cell::Text(name) => take(name),
-            cell => cell.with_token(options, |token| take(token.text())),
-        }
+        let cell = self.type_position.map_or(Cell::Null, |position| self.cell(position));
+        cell.with_token(options, |token| take(token.text()))
     }
 
     /// The place of the current row's layout; `Ok(Err(_))` if it names no known type.
@@ -142,20 +120,13 @@ impl Table {
     fn read(&self, layout: &Layout, options: &Options, values: &mut [Value]) -> Result<Time, Problem> {
         let mut time = 0;
         for reading in &layout.readings {
-            let column = self.columns[reading.position].as_ref();
-            if column.and_then(|column| column.put_plain(self.at, &reading.shortcut, values, &mut time)).is_none() {
-                self.put(reading, options, values, &mut time).map_err(|cause| self.problem(reading.position, cause))?;
-            }
+            let outcome = self.cell(reading.position).put(reading, options, values, &mut time);
+            outcome.map_err(|cause| self.problem(reading.position, cause))?;
         }
         if let Some(slot) = layout.omitted {
             values[slot] = Value::Null;
         }
         Ok(time)
-    }
-
-    #[inline(never)]
-    fn put(&self, reading: &Reading, options: &Options, values: &mut [Value], time: &mut Time) -> Result<(), String> {
-        self.cell(reading.position).put(reading, options, values, time)
     }
 
     /// The columns of the current row that are read, as JSON.
@@ -241,8 +212,7 @@ impl Records for Table {
                 return Ok(false);
             }
         }
-        let end = self.length.min(self.at + self.step);
-        while self.at < end && !intake.batch.is_full() {
+        while self.at < self.length && !intake.batch.is_full() {
             let outcome = self.layout_place(binding)?.and_then(|place| {
                 let layout @ &Layout { target, schema, .. } = &self.layouts[place];
                 let mut row = intake.pool.take(target, schema);
