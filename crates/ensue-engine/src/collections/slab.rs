@@ -102,12 +102,13 @@ impl<T> IndexMut<usize> for Slab<T> {
     }
 }
 
-/// Room for one more. A large vector grows fourfold, since room that is never touched costs no memory, while each copy
-/// that it leaves behind does until the allocator gives that back.
+/// Room for one more. A large vector grows sixteenfold, or a huge one fourfold, since room that is never touched costs no
+/// memory, while each copy that it leaves behind does until the allocator gives that back.
 #[inline]
 pub(crate) fn make_room<T>(items: &mut Vec<T>) {
     const LARGE: usize = 1 << 16;
+    const HUGE: usize = 1 << 20;
     if items.len() == items.capacity() && items.len() >= LARGE {
-        items.reserve_exact(3 * items.len());
+        items.reserve_exact(if items.len() < HUGE { 15 } else { 3 } * items.len());
     }
 }
