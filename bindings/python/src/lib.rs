@@ -3,6 +3,8 @@
 //! It converts values and errors, and keeps the engine safe from what Python can do in the middle of a call. What is
 //! easier said in Python, such as the classes of results, is in the package around it.
 
+#![cfg(feature = "python")]
+
 mod engine;
 mod errors;
 mod events;
