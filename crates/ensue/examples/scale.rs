@@ -85,7 +85,7 @@ fn partitions(count: u32) -> Outcome {
          @name('totals') context ByAccount select count(*), sum(amount) from Deposit",
     )?;
     let deposit = engine.event_type("Deposit")?;
-    let mut event = Row::nulls(deposit.schema());
+    let (mut event, before) = (Row::nulls(deposit.schema()), memory_mib("VmRSS")?);
     for n in 0..count {
         deposit.refill(&mut event, [format!("A{n}").into(), f64::from(n % 1000).into()])?;
         engine.send(deposit, &event)?;
@@ -94,7 +94,7 @@ fn partitions(count: u32) -> Outcome {
 
     // Counting the partitions makes a row for each, so it comes after the peak is read.
     let open = engine.rows(engine.statement("totals")?.id)?.len();
-    println!("peak resident with {open} partitions: {peak:.1} MiB");
+    println!("peak resident with {open} partitions: {peak:.1} MiB, which is {:.1} more than with none", peak - before);
     Ok(())
 }
 

@@ -106,7 +106,7 @@ impl<T> IndexMut<usize> for Slab<T> {
 /// memory, while each copy that it leaves behind does until the allocator gives that back.
 #[inline]
 pub(crate) fn make_room<T>(items: &mut Vec<T>) {
-    const LARGE: usize = 1 << 16;
+    const LARGE: usize = 1 << 12;
     const HUGE: usize = 1 << 20;
     if items.len() == items.capacity() && items.len() >= LARGE {
         items.reserve_exact(if items.len() < HUGE { 15 } else { 3 } * items.len());
