@@ -126,3 +126,12 @@ impl fmt::Debug for Secret {
 /// A length of time, such as "1m 30s".
 #[derive(Deserialize)]
 pub struct Span(#[serde(with = "jiff::fmt::serde::unsigned_duration::friendly::compact::required")] pub Duration);
+
+/// Of a source whose messages are text.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Json,
+    Csv,
+}

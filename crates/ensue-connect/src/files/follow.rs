@@ -18,6 +18,7 @@ use serde::Deserialize;
 use self::namesakes::{Kind, Namesake, namesakes};
 use self::place::{Found, Layout, Place, Rest};
 use super::cannot;
+use crate::settings::Format;
 use crate::{Delivery, Intake, Marks, Outcome, Parcel, Settings, Source, Trouble};
 
 const PLACE: &str = "place";
@@ -38,14 +39,6 @@ struct Written {
     /// Go on with the next file if the one being read is gone.
     #[serde(default)]
     skip_missing: bool,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    #[default]
-    Json,
-    Csv,
 }
 
 struct Follower {

@@ -10,6 +10,7 @@ use super::link::{Heard, Link, Message, Session};
 use super::repeats::Repeats;
 use super::topic::Topic;
 use super::{Broker, PATIENCE, Span, WINDOW};
+use crate::settings::Format;
 use crate::{Delivery, Intake, Outcome, Parcel, Settings, Source, Trouble};
 
 /// Marks: what the session is subscribed to, and how many messages have been logged.
@@ -29,13 +30,6 @@ struct Written {
     format: Option<Format>,
     payload_field: Option<String>,
     session_expiry: Option<Span>,
-}
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    Json,
-    Csv,
 }
 
 struct Subscriber {
