@@ -137,6 +137,12 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "the server said:\n{}",
+                fs::read_to_string(self.folder.path().join("stderr")).unwrap_or_default()
+            );
+        }
         self.kill();
     }
 }

@@ -19,7 +19,9 @@ use super::{PATIENCE, Watch, client_config, count_partitions, take};
 use crate::settings::Span;
 use crate::{Batch, Encoding, Marks, Opening, Outcome, Settings, Sink, Trouble};
 
-const USUAL: [(&str, &str); 3] = [
+const USUAL: [(&str, &str); 4] = [
+    // A transaction that a crash has stranded holds up the sink, and the topic's readers, for so long.
+    ("transaction.timeout.ms", "30000"),
     // As Java's producer does, so that a key has the same partition whoever writes it.
     ("partitioner", "murmur2_random"),
     ("compression.type", "lz4"),
