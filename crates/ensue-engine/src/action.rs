@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use crate::Turn;
 use crate::expr::{Compiled, Compiler, Condition, RowCode, Scope, ValueCode};
 use crate::row_set::Lookup;
-use crate::select::{ProjectionCode, Results};
+use crate::select::ProjectionCode;
 use crate::statement::Inputs;
 use crate::store::Edit;
 
@@ -141,20 +141,23 @@ impl BranchCode {
 impl OnSelect {
     fn act(&self, trigger: &Row, inputs: Inputs, turn: &mut Turn) {
         let scope = inputs.scope(turn.world, turn.partition);
-        let (outer, mut found, mut results) = (scope.on(trigger), SmallVec::<[Row; 2]>::new(), Results::default());
+        let (outer, pool) = (scope.on(trigger), &mut turn.services.pool);
+        let (mut found, mut results) = (pool.changes(), std::mem::take(&mut turn.services.results));
         scope.world.stores[self.store].search(&self.lookup, &outer, |row| {
-            found.push(row);
+            found.removed.push(row.clone());
             true
         });
-        self.projection.visit_afresh(&found, &outer, &mut |frame| {
-            results.push(self.projection.result(frame, &mut turn.services.pool), true)
-        });
+        self.projection
+            .visit_afresh(&found.removed, &outer, &mut |frame| self.projection.emit_passed(frame, pool, &mut results));
         self.projection.finish(&mut results, &outer);
         self.insert.iter().for_each(|insert| insert.step(&results.rows, inputs, turn));
         turn.output(&results.rows.inserted, &[]);
-        if self.deletes && !found.is_empty() {
-            let edits: Vec<_> = found.into_iter().map(|row| Edit { old: Some(row), ..Edit::default() }).collect();
+        turn.services.pool.recycle_all(&mut results.rows.inserted);
+        turn.services.results = results;
+        if self.deletes && !found.removed.is_empty() {
+            let edits: Vec<_> = found.removed.drain(..).map(|row| Edit { old: Some(row), ..Edit::default() }).collect();
             turn.edit_store(self.store, &edits, Some(trigger));
         }
+        turn.services.pool.give_back(found);
     }
 }

@@ -1,7 +1,7 @@
 //! Compiled expressions.
 //!
 //! An expression becomes a tree of closures, each specialised for its operator and for the type it computes: numbers and
-//! booleans pass between them unboxed, with `None` for null. The commonest operands, a slot and a constant, are not
+//! booleans pass between them unboxed, with `None` for null. The commonest operands, slots and constants, are not
 //! closures at all but are read in line by the closure above them.
 
 mod call;
@@ -51,6 +51,8 @@ pub(crate) trait Scalar: Copy + Send + Sync + Into<Value> + 'static {
 pub(crate) enum Code<T> {
     /// A slot of frame 0.
     Slot(usize),
+    /// A slot of the row in a slot of frame 0, as in a tuple, a match or a lambda.
+    Member(usize, usize),
     Constant(Option<T>),
     Closure(Closure<Option<T>>),
 }
@@ -140,6 +142,7 @@ impl<T: Scalar> Code<T> {
     pub fn eval(&self, frame: &Frame) -> Option<T> {
         match self {
             Self::Slot(slot) => frame.scalar(*slot),
+            Self::Member(slot, member) => frame.member(*slot, *member),
             Self::Constant(constant) => *constant,
             Self::Closure(closure) => closure(frame),
         }
@@ -147,32 +150,44 @@ impl<T: Scalar> Code<T> {
 }
 
 impl Code<bool> {
-    /// Whether the condition is true, and was evaluated without a fault.
     #[inline(always)]
     pub fn holds(&self, frame: &Frame) -> bool {
-        let faults = frame.scope.world.faults.count();
-        self.eval(frame) == Some(true) && frame.scope.world.faults.count() == faults
+        holds(frame, |frame| self.eval(frame))
     }
+}
+
+/// Whether the test is true, and was evaluated without a fault.
+#[inline(always)]
+fn holds(frame: &Frame, test: impl FnOnce(&Frame) -> Option<bool>) -> bool {
+    let faults = frame.scope.world.faults.count();
+    test(frame) == Some(true) && frame.scope.world.faults.count() == faults
 }
 
 /// A condition that may be absent, and then always holds.
 #[derive(Default)]
-pub(crate) struct Condition(Option<Code<bool>>);
+pub(crate) struct Condition {
+    test: Option<Closure<Option<bool>>>,
+    is_never: bool,
+}
 
 impl Condition {
+    fn new(code: Code<bool>) -> Self {
+        Self { is_never: matches!(code, Code::Constant(None | Some(false))), test: Some(code.into_closure()) }
+    }
+
     #[inline(always)]
     pub fn holds(&self, frame: &Frame) -> bool {
-        self.0.as_ref().is_none_or(|code| code.holds(frame))
+        self.test.as_ref().is_none_or(|test| holds(frame, test))
     }
 
     #[inline(always)]
     pub fn is_never(&self) -> bool {
-        matches!(self.0, Some(Code::Constant(None | Some(false))))
+        self.is_never
     }
 
     #[inline(always)]
     pub fn is_absent(&self) -> bool {
-        self.0.is_none()
+        self.test.is_none()
     }
 }
 

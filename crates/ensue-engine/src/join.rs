@@ -7,8 +7,8 @@
 
 mod route;
 
-use ensue_model::plan::{Expr, ExprKind, Join, Origin, Select, Source};
-use ensue_model::{Row, Schema, Type, Value};
+use ensue_model::plan::{Expr, ExprKind, Join, Origin, Select, Source, Window};
+use ensue_model::{LentRow, Row, Schema, Type};
 use foldhash::HashSet;
 use route::Route;
 pub(crate) use route::lookup_of_source;
@@ -16,12 +16,17 @@ use smallvec::SmallVec;
 
 use crate::expr::{Compiled, Compiler, Frame, Scope};
 use crate::pool::{Changes, Pool};
-use crate::row_set::{IndexCodes, RowSet};
+use crate::row_set::{Candidates, IndexCodes, RowSet};
+use crate::select::is_queue;
 use crate::snapshot::{Loaded, Reader, Writer};
 use crate::source::SourceCode;
+use crate::world::World;
 
 /// Of a row, beside its values.
 pub(crate) const ROW_BYTES: usize = 48;
+
+/// Is lent each tuple as frame 0, which says whether it is inserted.
+pub(crate) type Visit<'v> = dyn FnMut(&Frame, &mut Pool) + 'v;
 
 pub(crate) struct JoinCode {
     tuple: Schema,
@@ -31,6 +36,8 @@ pub(crate) struct JoinCode {
     /// Whether no event or instant can bring one source rows as it changes another, so that none need wait for the
     /// others' turn.
     pub has_separate_sources: bool,
+    /// Whether an instant can take rows away in several steps, which count as one.
+    pub expires_in_steps: bool,
 }
 
 struct Side {
@@ -74,8 +81,8 @@ impl JoinCode {
             }
         }
         let heard = select.sources.iter().zip(&sides).filter(|(_, side)| side.table.is_none());
-        let shares_instants = sources.iter().filter(|source| source.is_timed).count() > 1
-            && sources.iter().any(|source| source.inserts_on_time);
+        let timed = sources.iter().filter(|source| source.is_timed).count();
+        let shares_instants = timed > 1 && sources.iter().any(|source| source.inserts_on_time);
         let has_separate_sources =
             !shares_instants && are_separate(&heard.map(|(source, _)| source).collect::<Vec<_>>());
         Ok((
@@ -85,6 +92,7 @@ impl JoinCode {
                 is_unidirectional: !join.drivers.is_empty(),
                 is_outer: planner.is_outer(),
                 has_separate_sources,
+                expires_in_steps: timed > 1 || (timed == 1 && !select.sources.iter().all(expires_in_one_step)),
             },
             planner.leftover(),
         ))
@@ -112,18 +120,17 @@ impl JoinCode {
         state.has_pending = true;
     }
 
-    /// For separate sources, when the tuples that removed rows leave are not wanted: joins one source's step at once.
-    /// Gives the tuples, unless there can be none.
+    /// For separate sources: joins one source's step at once.
     #[inline(always)]
     pub fn step_alone(
         &self,
         state: &mut JoinState,
         source: usize,
-        (inserted, removed): (&[Row], &[Row]),
+        (inserted, removed, wants_removed): (&[Row], &[Row], bool),
         scope: &Scope,
         pool: &mut Pool,
-    ) -> Option<Box<Changes>> {
-        let mut tuples = None;
+        visit: &mut Visit,
+    ) {
         let side = &self.sides[source];
         for row in inserted {
             // The partner is on its way from memory while the row is indexed.
@@ -132,85 +139,98 @@ impl JoinCode {
                 state.sides[source].0.insert(row.clone(), &side.indexes, scope);
             }
             if may_join {
-                let out = &mut tuples.get_or_insert_with(|| pool.changes()).inserted;
-                self.join_one(state, source, row, true, scope, pool, out);
+                self.join_one(state, source, row, &scope.frame(), pool, visit);
             }
         }
         for row in removed {
             state.sides[source].0.remove(row, &side.indexes, scope);
+            if wants_removed && !self.is_unidirectional && side.route.may_join(row, state) {
+                self.join_one(state, source, row, &Frame { inserting: false, ..scope.frame() }, pool, visit);
+            }
         }
-        tuples
     }
 
-    /// Joins what was noted. Unless `wants` them, the inserted or the
-    /// removed tuples are not made.
+    /// Joins what was noted. Unless `wants` them, the inserted or the removed tuples are not made.
     pub fn step(&self, state: &mut JoinState, wants: [bool; 2], scope: &Scope, pool: &mut Pool, out: &mut Changes) {
-        state.has_pending = false;
-        if wants[1] && !self.is_unidirectional {
-            self.join_all(state, |side| &side.1.removed, false, scope, pool, &mut out.removed);
+        if wants[1] {
+            self.collect_noted(state, false, scope, pool, &mut out.removed);
         }
+        self.index_noted(state, scope);
+        if wants[0] {
+            self.collect_noted(state, true, scope, pool, &mut out.inserted);
+        }
+        // Half a join would give wrong rows.
+        if scope.world.faults.is_overrun() {
+            *out = Changes::default();
+        }
+        state.forget_noted(pool);
+    }
+
+    /// As [`step`](Self::step), if [one source](JoinState::has_one_change) has changed. Its partners are then the same
+    /// before and after, so the tuples need not be kept: the inserted ones are lent, and then the removed.
+    pub fn lend_step(
+        &self,
+        state: &mut JoinState,
+        wants_removed: bool,
+        scope: &Scope,
+        pool: &mut Pool,
+        visit: &mut Visit,
+    ) {
+        self.index_noted(state, scope);
+        self.join_noted(state, true, scope, pool, visit);
+        if wants_removed {
+            self.join_noted(state, false, scope, pool, visit);
+        }
+        state.forget_noted(pool);
+    }
+
+    fn index_noted(&self, state: &mut JoinState, scope: &Scope) {
         for (side, (rows, pending)) in self.sides.iter().zip(&mut state.sides) {
             if !(self.is_unidirectional && side.drives) {
                 pending.inserted.iter().for_each(|row| rows.insert(row.clone(), &side.indexes, scope));
                 pending.removed.iter().for_each(|row| _ = rows.remove(row, &side.indexes, scope));
             }
         }
-        if wants[0] {
-            self.join_all(state, |side| &side.1.inserted, true, scope, pool, &mut out.inserted);
-        }
-        if scope.world.faults.is_overrun() {
-            out.removed.clear();
-        }
-        for (_, pending) in &mut state.sides {
-            pending.inserted.clear();
-            pool.recycle_all(&mut pending.removed);
-        }
     }
 
-    fn join_all(
-        &self,
-        state: &JoinState,
-        rows: impl Fn(&(RowSet, Changes)) -> &[Row],
-        inserting: bool,
-        scope: &Scope,
-        pool: &mut Pool,
-        out: &mut Vec<Row>,
-    ) {
-        let mut roots = 0;
-        for (root, side) in state.sides.iter().enumerate().filter(|(root, _)| self.sides[*root].drives) {
-            roots += usize::from(!rows(side).is_empty());
-            rows(side).iter().for_each(|row| self.join_one(state, root, row, inserting, scope, pool, out));
-        }
-        if roots > 1 {
+    fn collect_noted(&self, state: &JoinState, inserting: bool, scope: &Scope, pool: &mut Pool, out: &mut Vec<Row>) {
+        if self.join_noted(state, inserting, scope, pool, &mut self.collector(out)) > 1 {
             drop_repeats(out);
         }
     }
 
-    #[expect(clippy::too_many_arguments, reason = "they only set up the search")]
-    fn join_one(
+    fn collector(&self, out: &mut Vec<Row>) -> impl FnMut(&Frame, &mut Pool) {
+        |tuple, pool| out.push(pool.copy(self.tuple, tuple.slots))
+    }
+
+    /// Gives the number of sources that it started from.
+    fn join_noted(
         &self,
         state: &JoinState,
-        root: usize,
-        row: &Row,
         inserting: bool,
         scope: &Scope,
         pool: &mut Pool,
-        out: &mut Vec<Row>,
-    ) {
-        let tuple = pool.row(self.tuple, |slots| {
-            slots.iter_mut().for_each(|slot| slot.set(Value::Null));
-            slots[root].set(row.clone().into());
+        visit: &mut Visit,
+    ) -> usize {
+        let (base, mut roots) = (Frame { inserting, ..scope.frame() }, 0);
+        for (root, (side, (_, pending))) in self.sides.iter().zip(&state.sides).enumerate() {
+            let rows = if inserting { &pending.inserted } else { &pending.removed };
+            if side.drives && !rows.is_empty() && (inserting || !self.is_unidirectional) {
+                roots += 1;
+                rows.iter().for_each(|row| self.join_one(state, root, row, &base, pool, visit));
+            }
+        }
+        roots
+    }
+
+    fn join_one(&self, state: &JoinState, root: usize, row: &Row, base: &Frame, pool: &mut Pool, visit: &mut Visit) {
+        let (mut room, route) = (pool.row(self.tuple, |_| {}), &self.sides[root].route);
+        LentRow::new(&mut room).with(root, row, |tuple| {
+            if route.condition.holds(&base.push(tuple.get())) {
+                Search { code: self, state, route, base, pool, visit }.extend(tuple, 0);
+            }
         });
-        let (route, base) = (&self.sides[root].route, Frame { inserting, ..scope.frame() });
-        let mut search = Search { code: self, state, route, base: &base, tuple, out };
-        if route.condition.holds(&base.push(&search.tuple)) {
-            search.extend(0);
-        }
-        pool.recycle(search.tuple);
-        // Half a join would give wrong rows.
-        if scope.world.faults.is_overrun() {
-            out.clear();
-        }
+        pool.recycle(room);
     }
 
     /// The join of all that the sources hold now.
@@ -228,9 +248,12 @@ impl JoinCode {
                 Some(table) => scope.world.stores[table].rows(scope),
                 None => state.sides[root].0.rows().cloned().collect(),
             };
-            rows.iter().for_each(|row| self.join_one(state, root, row, true, scope, pool, &mut tuples));
+            let collect = &mut self.collector(&mut tuples);
+            rows.iter().for_each(|row| self.join_one(state, root, row, &scope.frame(), pool, collect));
         }
-        if roots > 1 {
+        if scope.world.faults.is_overrun() {
+            tuples.clear();
+        } else if roots > 1 {
             drop_repeats(&mut tuples);
         }
         tuples
@@ -248,6 +271,20 @@ impl JoinCode {
     }
 }
 
+impl JoinState {
+    pub fn has_one_change(&self) -> bool {
+        self.sides.iter().filter(|(_, pending)| pending.any()).count() == 1
+    }
+
+    fn forget_noted(&mut self, pool: &mut Pool) {
+        self.has_pending = false;
+        for (_, pending) in &mut self.sides {
+            pending.inserted.clear();
+            pool.recycle_all(&mut pending.removed);
+        }
+    }
+}
+
 impl Route {
     /// Rules out, before any tuple is made, a row whose key has no partner.
     #[inline(always)]
@@ -255,6 +292,11 @@ impl Route {
         let (Some(slot), Some(step)) = (self.first_key, self.steps.first()) else { return true };
         step.lookup.may_find(&state.sides[step.source].0, &row.values()[slot])
     }
+}
+
+fn expires_in_one_step(source: &Source) -> bool {
+    source.recognize.is_none()
+        && source.window.iter().all(|window| is_queue(window) || matches!(window, Window::Unique(_)))
 }
 
 fn are_separate(sources: &[&Source]) -> bool {
@@ -275,58 +317,60 @@ fn drop_repeats(tuples: &mut Vec<Row>) {
 }
 
 /// The tuples that one row is part of, found depth first along a route.
-struct Search<'a> {
+struct Search<'a, 'v> {
     code: &'a JoinCode,
     state: &'a JoinState,
     route: &'a Route,
     base: &'a Frame<'a>,
-    /// Copied only when it is changed after being given out.
-    tuple: Row,
-    out: &'a mut Vec<Row>,
+    pool: &'a mut Pool,
+    visit: &'a mut Visit<'v>,
 }
 
-impl Search<'_> {
-    /// Gives the furthest step that the search got to.
-    fn extend(&mut self, at: usize) -> usize {
-        let faults = &self.base.scope.world.faults;
-        let Some(step) = self.route.steps.get(at) else {
-            if faults.hold(ROW_BYTES + size_of_val(self.tuple.values())) {
-                self.out.push(self.tuple.clone());
-            }
-            return at;
-        };
-        let (state, mut furthest) = (self.state, at);
-        match self.code.sides[step.source].table {
-            Some(table) => {
-                let (frame, mut rows) = (self.base.push(&self.tuple), SmallVec::<[Row; 2]>::new());
-                frame.scope.world.stores[table].each_candidate(&step.lookup, &frame, |row| {
-                    rows.push(row);
-                    faults.spend(1)
-                });
-                rows.into_iter().for_each(|row| furthest = furthest.max(self.try_with(row, at)));
-            }
-            None => {
-                let found = step.lookup.candidates(&state.sides[step.source].0, &self.base.push(&self.tuple));
-                found.visit(&mut |row| {
-                    furthest = furthest.max(self.try_with(row.clone(), at));
-                    faults.spend(1)
-                });
-            }
+impl Search<'_, '_> {
+    /// Gives the furthest step that the search got to. The sources of this step and the later ones are null in the tuple.
+    #[inline(always)]
+    fn extend(&mut self, tuple: &mut LentRow, at: usize) -> usize {
+        if at < self.route.steps.len() {
+            return self.take_step(tuple, at);
         }
-        if step.is_optional && furthest < step.after_dependents {
-            self.route.steps[at..step.after_dependents]
-                .iter()
-                .for_each(|padded| self.tuple.set(padded.source, Value::Null));
-            furthest = self.extend(step.after_dependents);
+        let frame = self.base.push(tuple.get());
+        if frame.scope.world.faults.hold(ROW_BYTES + size_of_val(frame.slots)) {
+            (self.visit)(&frame, self.pool);
         }
-        furthest
+        at
     }
 
-    #[inline]
-    fn try_with(&mut self, row: Row, at: usize) -> usize {
-        let step = &self.route.steps[at];
-        self.tuple.set(step.source, row.into());
-        if step.lookup.residual.holds(&self.base.push(&self.tuple)) { self.extend(at + 1) } else { at }
+    fn take_step(&mut self, tuple: &mut LentRow, at: usize) -> usize {
+        let (state, base, step, mut furthest) = (self.state, self.base, &self.route.steps[at], at);
+        let World { stores, faults, .. } = base.scope.world;
+        let mut stored = SmallVec::<[Row; 2]>::new();
+        let found = match self.code.sides[step.source].table {
+            Some(table) => {
+                stores[table].each_candidate(&step.lookup, &base.push(tuple.get()), |row| {
+                    stored.push(row.clone());
+                    true
+                });
+                Candidates::Listed(&stored)
+            }
+            None => step.lookup.candidates(&state.sides[step.source].0, &base.push(tuple.get())),
+        };
+        found.visit(&mut |row| {
+            tuple.with(
+                step.source,
+                row,
+                #[inline(always)]
+                |tuple| {
+                    if step.lookup.residual.holds(&base.push(tuple.get())) {
+                        furthest = furthest.max(self.extend(tuple, at + 1));
+                    }
+                },
+            );
+            faults.spend(1)
+        });
+        if step.is_optional && furthest < step.after_dependents {
+            furthest = self.extend(tuple, step.after_dependents);
+        }
+        furthest
     }
 }
 

@@ -58,6 +58,7 @@ enum Access {
 pub(crate) enum Candidates<'s> {
     None,
     One(&'s Row),
+    Listed(&'s [Row]),
     Many(&'s RowQueue),
     Between(&'s SortedRows, [Option<SortValues>; 2]),
     All(&'s RowSet),
@@ -70,6 +71,7 @@ impl Candidates<'_> {
         match self {
             Self::None => false,
             Self::One(row) => visit(row),
+            Self::Listed(rows) => rows.iter().all(visit),
             Self::Many(rows) => rows.rows().all(visit),
             Self::Between(rows, bounds) => rows.rows_between(bounds).all(visit),
             Self::All(set) => set.rows().all(visit),

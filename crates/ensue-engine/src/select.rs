@@ -2,6 +2,8 @@
 
 mod projection;
 mod rate;
+mod seen;
+mod trickle;
 mod trigger;
 
 use std::slice;
@@ -10,12 +12,13 @@ use ensue_model::Row;
 use ensue_model::plan::{Expr, Origin, Projection, Select, Source, Streams, Window};
 pub(crate) use projection::{ProjectionCode, Results};
 use rate::{RateCode, RateState};
+use trickle::Trickle;
 
 use crate::action::InsertCode;
 use crate::aggregate::{Groups, Passage, Traffic};
 use crate::expr::{Compiled, Compiler, Condition, Frame, Scope};
 use crate::inquiry::Clause;
-use crate::join::{JoinCode, JoinState};
+use crate::join::{JoinCode, JoinState, Visit};
 use crate::pool::{Changes, Pool};
 use crate::snapshot::{Loaded, Reader, Writer};
 use crate::source::SourceCode;
@@ -43,6 +46,8 @@ pub(crate) struct SelectCode {
     minds_removals: bool,
     /// Each source's step is joined by itself.
     joins_at_once: bool,
+    /// Its join's tuples can be projected as they are found.
+    trickles: bool,
     /// A source's step goes straight to the projection and out.
     is_bare: bool,
     /// A source's step at most changes its aggregates, which are read when its partition ends.
@@ -107,13 +112,18 @@ impl SelectCode {
             && keys.all(Expr::is_stable);
         let gives_at_once = projection.is_plain() && select.insert.is_none();
         let minds_removals = wants_removed || !projection.is_stateless() || select.rate.is_some();
-        let joins_at_once = join.as_ref().is_some_and(|join| join.has_separate_sources) && !minds_removals;
+        let trickles = projection.can_trickle() && select.rate.is_none() && select.into_table.is_none();
+        let joins_at_once = trickles
+            && join
+                .as_ref()
+                .is_some_and(|join| join.has_separate_sources && !(minds_removals && join.expires_in_steps));
         let is_unconditional = condition.is_none() && select.into_table.is_none();
         Ok(Self {
             must_settle: (join.is_some() && !joins_at_once) || select.starts_afresh || projection.is_ordered(),
             is_bare: is_unconditional && select.rate.is_none(),
             only_aggregates: is_unconditional && select.rate.as_ref().is_some_and(rate::is_only_last_snapshot),
             joins_at_once,
+            trickles,
             minds_removals,
             gives_at_once,
             exchanges_at_once: gives_at_once && projection.exchanges_singly(),
@@ -225,12 +235,15 @@ impl Selecting<'_, '_> {
     pub fn receive(&mut self, source: usize, inserted: &[Row], removed: &[Row]) {
         match (&self.code.join, self.state.rare.as_deref_mut()) {
             (Some(code), Some(RareState { join: Some(join), .. })) if self.code.joins_at_once => {
-                let (scope, pool) =
-                    (self.inputs.scope(self.turn.world, self.turn.partition), &mut self.turn.services.pool);
-                if let Some(tuples) = code.step_alone(join, source, (inserted, removed), &scope, pool) {
-                    self.filter(&tuples.inserted, &[]);
-                    self.turn.services.pool.give_back(tuples);
-                }
+                let step = (inserted, removed, self.code.minds_removals);
+                self.code.project_joined(
+                    code,
+                    &mut self.state.groups,
+                    self.inputs,
+                    self.turn,
+                    #[inline(always)]
+                    |scope, pool, visit| code.step_alone(join, source, step, scope, pool, visit),
+                );
             }
             (Some(code), Some(RareState { join: Some(join), .. })) => code.note(join, source, inserted, removed),
             _ => self.receive_alone(inserted, removed),
@@ -318,17 +331,20 @@ impl Selecting<'_, '_> {
         if !join.has_pending {
             return;
         }
-        let (projection, pool) = (&self.code.projection, &mut self.turn.services.pool);
+        let SelectCode { projection, minds_removals, .. } = self.code;
+        if self.code.trickles && join.has_one_change() {
+            return self.code.project_joined(
+                code,
+                &mut self.state.groups,
+                self.inputs,
+                self.turn,
+                |scope, pool, visit| code.lend_step(join, *minds_removals, scope, pool, visit),
+            );
+        }
+        let (scope, pool) = (self.inputs.scope(self.turn.world, self.turn.partition), &mut self.turn.services.pool);
         let mut step = pool.changes();
-        code.step(
-            join,
-            [true, self.code.minds_removals],
-            &self.inputs.scope(self.turn.world, self.turn.partition),
-            pool,
-            &mut step,
-        );
-        // A unidirectional join aggregates each event's partners afresh.
-        if code.is_unidirectional && step.any() && !projection.is_stateless() {
+        code.step(join, [true, *minds_removals], &scope, pool, &mut step);
+        if code.is_unidirectional && step.any() {
             self.state.groups = projection.start();
         }
         self.filter(&step.inserted, &step.removed);
@@ -473,6 +489,38 @@ impl SelectCode {
         }
     }
 
+    /// Projects the tuples of a step as `find` lends them.
+    #[inline(always)]
+    fn project_joined(
+        &self,
+        join: &JoinCode,
+        groups: &mut Groups,
+        inputs: Inputs,
+        turn: &mut Turn,
+        find: impl FnOnce(&Scope, &mut Pool, &mut Visit),
+    ) {
+        let (scope, Services { pool, results, .. }) = (inputs.scope(turn.world, turn.partition), &mut *turn.services);
+        let mut trickle = None;
+        find(&scope, pool, &mut |tuple, pool| {
+            if trickle.is_none() && !self.projection.is_stateless() {
+                trickle = Some(Trickle::new());
+                // A unidirectional join aggregates each event's partners afresh.
+                if join.is_unidirectional {
+                    *groups = self.projection.start();
+                }
+            }
+            match &mut trickle {
+                _ if !self.condition.holds(tuple) => {}
+                Some(trickle) => trickle.take(&self.projection, groups, tuple, pool),
+                None => self.projection.emit(tuple, pool, results),
+            }
+        });
+        if let Some(trickle) = &mut trickle {
+            trickle.finish(&self.projection, groups, &scope.frame(), pool, results);
+        }
+        self.publish_unordered(inputs, turn);
+    }
+
     #[inline(never)]
     fn give(&self, frame: &Frame, statement: StatementId, pool: &mut Pool, sink: &mut dyn Sink) {
         self.projection.row.lend(frame, pool, |row| sink.rows(statement, frame.now(), slice::from_ref(row), &[]));
@@ -482,7 +530,14 @@ impl SelectCode {
     fn project_any(&self, groups: &mut Groups, inserted: &[Row], removed: &[Row], inputs: Inputs, turn: &mut Turn) {
         let (scope, Services { pool, results, .. }) = (inputs.scope(turn.world, turn.partition), &mut *turn.services);
         self.projection.process(groups, inserted, removed, &scope.frame(), pool, results);
-        if results.rows.inserted.len() + results.rows.removed.len() > 0 && !self.projection.is_ordered() {
+        self.publish_unordered(inputs, turn);
+    }
+
+    /// Ordered results wait until the statement [settles](Selecting::settle).
+    #[inline(always)]
+    fn publish_unordered(&self, inputs: Inputs, turn: &mut Turn) {
+        let Changes { inserted, removed, .. } = &turn.services.results.rows;
+        if inserted.len() + removed.len() > 0 && !self.projection.is_ordered() {
             self.publish(inputs, turn);
         }
     }

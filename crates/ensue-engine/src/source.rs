@@ -352,7 +352,7 @@ impl StoreOrigin {
         let (store, mut rows) = (&scope.world.stores[self.store], Vec::new());
         let Some(lookup) = &self.lookup else { return store.rows(scope) };
         store.each_candidate(lookup, &scope.frame().push_slots(&[]), |row| {
-            rows.push(row);
+            rows.push(row.clone());
             true
         });
         rows

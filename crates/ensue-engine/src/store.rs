@@ -176,13 +176,12 @@ impl Store {
     }
 
     /// As [`Lookup::each_candidate`].
-    pub fn each_candidate(&self, lookup: &Lookup, frame: &Frame, mut visit: impl FnMut(Row) -> bool) {
+    pub fn each_candidate(&self, lookup: &Lookup, frame: &Frame, mut visit: impl FnMut(&Row) -> bool) {
         let Some(part) = self.parts.get(frame.scope.partition) else { return };
         let table = self.as_table(frame.scope.partition);
         let mut visit = |row: &Row| {
-            visit(
-                table.map_or_else(|| row.clone(), |(code, state)| code.with_aggregates(state, row, frame.scope.world)),
-            )
+            let filled = table.and_then(|(code, state)| code.with_aggregates(state, row, frame.scope.world));
+            visit(filled.as_ref().unwrap_or(row))
         };
         lookup.each_candidate_or(&part.rows, frame, &mut visit, |request, visit| {
             match (request, &part.holder) {
@@ -211,22 +210,22 @@ impl Store {
     }
 
     /// Visits the rows that meet a condition whose frames beyond the row's are `outer`, until `visit` says to stop.
-    pub fn search(&self, lookup: &Lookup, outer: &Frame, mut visit: impl FnMut(Row) -> bool) {
+    pub fn search(&self, lookup: &Lookup, outer: &Frame, mut visit: impl FnMut(&Row) -> bool) {
         self.each_candidate(lookup, &outer.push_slots(&[]), |row| {
-            outer.scope.world.faults.spend(1) && (!lookup.residual.holds(&outer.push(&row)) || visit(row))
+            outer.scope.world.faults.spend(1) && (!lookup.residual.holds(&outer.push(row)) || visit(row))
         });
     }
 
     /// As [`search`](Self::search), for a caller to whom the rows' order means nothing, so that a scan sorts nothing.
-    pub fn search_unordered(&self, lookup: &Lookup, outer: &Frame, mut visit: impl FnMut(Row) -> bool) {
+    pub fn search_unordered(&self, lookup: &Lookup, outer: &Frame, mut visit: impl FnMut(&Row) -> bool) {
         let Some(part) = self.parts.get(outer.scope.partition).filter(|_| lookup.is_scan()) else {
             return self.search(lookup, outer, visit);
         };
         let mut visit =
-            |row: Row| outer.scope.world.faults.spend(1) && (!lookup.residual.holds(&outer.push(&row)) || visit(row));
+            |row: &Row| outer.scope.world.faults.spend(1) && (!lookup.residual.holds(&outer.push(row)) || visit(row));
         match (self.as_table(outer.scope.partition), &part.holder) {
-            (Some((code, state)), _) => code.unordered(state, outer.scope.world).all(visit),
-            (_, Holder::Window(window, _)) => window.each_row_unordered(outer.scope, &mut |row| visit(row.clone())),
+            (Some((code, state)), _) => code.unordered(state, outer.scope.world).all(|row| visit(&row)),
+            (_, Holder::Window(window, _)) => window.each_row_unordered(outer.scope, &mut visit),
             _ => true,
         };
     }

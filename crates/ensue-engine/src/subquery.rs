@@ -244,8 +244,8 @@ impl Subquery {
                 let row = lookup.key(&outer.push_slots(&[]), &mut None).and_then(|key| window.find(key));
                 row.into_iter().for_each(|row| _ = try_row(&lookup.residual, row));
             }
-            (Strategy::Store(store, lookup), ..) if in_order => stores[*store].search(lookup, outer, |row| visit(&row)),
-            (Strategy::Store(store, lookup), ..) => stores[*store].search_unordered(lookup, outer, |row| visit(&row)),
+            (Strategy::Store(store, lookup), ..) if in_order => stores[*store].search(lookup, outer, visit),
+            (Strategy::Store(store, lookup), ..) => stores[*store].search_unordered(lookup, outer, visit),
             (Strategy::Unpacked(source, condition), ..) => {
                 let rows = source.rows(&Default::default(), outer.scope).unwrap_or_default();
                 rows.iter().all(|row| try_row(condition, row));

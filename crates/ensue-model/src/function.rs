@@ -55,15 +55,22 @@ pub trait Lambdas {
     /// A bit for each of up to 64 items for which a lambda of one parameter is not false. There is then no branch on
     /// each to mispredict.
     fn sift(&self, lambda: usize, items: &[Value]) -> u64 {
-        sift_by(items, |item| self.test(lambda, item))
+        sift_by(items, u64::MAX, |item| self.test(lambda, item))
     }
 }
 
-/// [`Lambdas::sift`], by a test of the parameters.
+/// [`Lambdas::sift`], by a test of the parameters, of the items that have a bit in `among`.
 #[inline(always)]
-pub fn sift_by<'v>(items: &'v [Value], mut test: impl FnMut(&'v [Value]) -> Option<bool>) -> u64 {
-    let passes = items.iter().map(|item| test(std::slice::from_ref(item)) != Some(false));
-    passes.zip(0..u64::BITS).fold(0, |bits, (passes, at)| bits | u64::from(passes) << at)
+pub fn sift_by<'v>(items: &'v [Value], among: u64, mut test: impl FnMut(&'v [Value]) -> Option<bool>) -> u64 {
+    let (mut untried, mut passing) = (among, 0);
+    while untried != 0
+        && let at = untried.trailing_zeros()
+        && let Some(item) = items.get(at as usize)
+    {
+        passing |= u64::from(test(std::slice::from_ref(item)) != Some(false)) << at;
+        untried &= untried - 1;
+    }
+    passing
 }
 
 impl Fault {

@@ -1,5 +1,5 @@
-//! A function's arguments and a key's parts must lie side by side. Cloning them there would count each long string,
-//! list and row up and down again, atomically.
+//! A function's arguments, a key's parts and a tuple's rows must lie side by side. Cloning them there would count each long
+//! string, list and row up and down again, atomically.
 
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, forget, replace};
@@ -70,10 +70,65 @@ impl Drop for Lent<'_> {
     }
 }
 
+/// A row whose slots borrow other rows, as a join's tuple does while partners are tried. A clone of it owns them.
+pub struct LentRow<'a>(&'a mut Row);
+
+/// Empties the slot again, even after a panic.
+struct Loan<'a>(&'a mut Row, usize);
+
+impl<'a> LentRow<'a> {
+    /// The row is all nulls now, and again afterwards.
+    #[inline(always)]
+    pub fn new(room: &'a mut Row) -> Self {
+        room.edit(|slots| slots.iter_mut().for_each(|slot| slot.set(Value::Null)));
+        Self(room)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &Row {
+        self.0
+    }
+
+    /// Has `member` in that slot while `read` runs.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn with<R>(&mut self, slot: usize, member: &Row, read: impl FnOnce(&mut LentRow) -> R) -> R {
+        // SAFETY: the copy is forgotten before this returns. If the row has been cloned by then, `edit` first counts every
+        // member up for a duplicate. Those counts stay with the clone, and it is the duplicate's copies that are forgotten.
+        self.0.edit(|slots| unsafe { std::ptr::write(&raw mut slots[slot], Value::Row(std::ptr::read(member))) });
+        let loan = Loan(self.0, slot);
+        read(&mut LentRow(loan.0))
+    }
+}
+
+impl Drop for Loan<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.edit(|slots| forget(replace(&mut slots[self.1], Value::Null)));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Schema;
+    use crate::{Field, Schema, Type};
+
+    #[test]
+    fn a_lent_row_counts_its_members_only_for_a_clone() {
+        let [left, right, other] = [(); 3].map(|()| Row::nulls(Schema::anonymous(Vec::new())));
+        let mut room = Row::nulls(Schema::anonymous(["a", "b"].map(|name| Field::new(name, Type::Any)).into()));
+        let kept = LentRow::new(&mut room).with(0, &left, |tuple| {
+            tuple.with(1, &other, |_| assert!(left.is_unique() && other.is_unique()));
+            let kept = tuple.with(1, &right, |tuple| tuple.get().clone());
+            tuple.with(1, &other, |tuple| drop(tuple.get().clone()));
+            kept
+        });
+        assert_eq!([&left, &right, &other].map(Row::is_unique), [false, false, true]);
+        assert_eq!(kept.values()[1].as_row().map(Row::identity), Some(right.identity()));
+        assert!(room.values().iter().all(Value::is_null));
+        drop(kept);
+        assert!(left.is_unique() && right.is_unique());
+    }
 
     #[test]
     fn drops_what_it_owns_and_leaves_what_it_borrows() {

@@ -28,7 +28,7 @@ pub use convert::Mismatch;
 pub use diagnostic::{Diagnostic, Severity, Span};
 pub use diverted::Diverted;
 pub use function::Fault;
-pub use lent::Lent;
+pub use lent::{Lent, LentRow};
 pub use origin::{Causes, Header, Origin};
 pub use row::Row;
 pub use schema::{Field, Representation, Schema, SchemaDefinition};

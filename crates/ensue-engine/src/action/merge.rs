@@ -63,7 +63,7 @@ impl MergeCode {
             (inputs.scope(turn.world, turn.partition), SmallVec::<[Row; 2]>::new(), Edits::new());
         let faults = scope.world.faults.count();
         scope.world.stores[self.store].search(&self.lookup, &scope.on(trigger), |row| {
-            found.push(row);
+            found.push(row.clone());
             !self.matched.is_empty()
         });
         if found.is_empty() {

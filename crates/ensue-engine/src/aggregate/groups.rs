@@ -244,6 +244,17 @@ impl Aggregation {
         tiers.tiers[0].groups.scout(key, depth)
     }
 
+    /// For rows that are taken in turn, from the first.
+    #[inline(always)]
+    pub fn scout_ahead(&self, groups: &Groups, rows: &[Row]) {
+        const STRIDE: usize = 4;
+        let Some(furthest) = rows.get(3 * STRIDE) else { return };
+        prefetch::row(furthest);
+        if matches!(groups, Groups::Many(tiers) if tiers.tiers[0].groups.is_large()) {
+            (0..2).all(|depth| self.scout(groups, &rows[(2 - depth) * STRIDE], depth));
+        }
+    }
+
     #[inline(never)]
     fn locate_by_any_key(&self, tier: &mut Tier, row: &Row, frame: &Frame) -> u32 {
         self.keys.with(frame, |key| tier.locate(key, &self.aggregates, row, frame.inserting))
@@ -300,13 +311,12 @@ impl Aggregation {
         base: &Frame,
         mut touched: impl FnMut(GroupId, &'r Row),
     ) {
-        const AHEAD: usize = 8;
         if !self.is_simple {
             return rows.iter().for_each(|row| self.apply(groups, row, ENTERING, base, |group| touched(group, row)));
         }
         let mut frame = Frame { inserting: ENTERING, ..base.push_slots(&[]) };
         for (at, row) in rows.iter().enumerate() {
-            rows.get(at + AHEAD).into_iter().for_each(prefetch::row);
+            self.scout_ahead(groups, &rows[at..]);
             (frame.slots, frame.row) = (row.values(), Some(row));
             touched(self.apply_simple(groups, row, &frame, ENTERING).0, row);
         }
@@ -364,7 +374,12 @@ impl Aggregation {
 
     #[inline(never)]
     fn forget_unused(&self, tiers: &mut Tiers, base: &Frame) {
-        for GroupId { level, id } in tiers.emptied.drain(..) {
+        const AHEAD: usize = 4;
+        for (at, &GroupId { level, id }) in tiers.emptied.iter().enumerate() {
+            if let Some((soon, later)) = tiers.emptied.get(at + AHEAD).zip(tiers.emptied.get(at + 2 * AHEAD)) {
+                tiers.tiers[later.level as usize].groups.prefetch(later.id);
+                tiers.tiers[soon.level as usize].groups.prefetch_removal(soon.id);
+            }
             let Tier { groups: tier, rosters, .. } = &mut tiers.tiers[level as usize];
             // An aggregate over everything lasts, as it does without a `group by`.
             if tier.by_id(id).is_some_and(|group| group.rows <= 0) && !tier.key(id).is_empty() {
@@ -372,6 +387,7 @@ impl Aggregation {
                 rosters.get_mut(id as usize).into_iter().for_each(|roster| *roster = Roster::EMPTY);
             }
         }
+        tiers.emptied.clear();
         let Some((age, often)) = &self.reclaim else { return };
         let now = base.now();
         if tiers.next_sweep.is_none_or(|due| due <= now) {
@@ -521,6 +537,15 @@ impl Aggregation {
                 .extend(tier.ids().into_iter().filter(|&id| tier[id].rows <= 0).map(|id| GroupId { level, id }));
         }
         Ok(())
+    }
+}
+
+impl Groups {
+    #[inline(always)]
+    pub fn prefetch(&self, group: GroupId) {
+        if let Self::Many(tiers) = self {
+            tiers.tiers[group.level as usize].groups.prefetch(group.id);
+        }
     }
 }
 

@@ -103,10 +103,22 @@ impl<T> Keyed<T> {
         self.entries.prefetch(id);
     }
 
+    /// For the entry's place in the index, once the entry itself has come.
+    #[inline]
+    pub fn prefetch_removal(&self, id: u32) {
+        self.entries.get(id as usize).into_iter().for_each(|entry| self.index.prefetch(entry.hash));
+    }
+
+    /// Whether it is unlikely to be in the core's own cache.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.index.capacity() * size_of::<Entry<T>>() >= prefetch::NEAR_BYTES
+    }
+
     /// For a search.
     #[inline]
     pub fn scout(&self, key: &[Value], depth: usize) -> bool {
-        if depth > 1 || self.index.capacity() * size_of::<Entry<T>>() < prefetch::NEAR_BYTES {
+        if depth > 1 || !self.is_large() {
             return false;
         }
         let hash = self.hasher.hash(key) as u32;

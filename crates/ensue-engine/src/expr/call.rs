@@ -7,7 +7,8 @@ use ensue_model::function::{GeneralBody, Lambdas, sift_by};
 use ensue_model::plan::Expr;
 use ensue_model::{Fault, Type, Value};
 
-use super::{Code, Compiled, Compiler, Frame, KeyCode, ValueCode};
+use super::scalar::decided;
+use super::{Closure, Code, Compiled, Compiler, Frame, KeyCode, ValueCode};
 
 pub(super) struct CallCode {
     name: Arc<str>,
@@ -17,7 +18,8 @@ pub(super) struct CallCode {
 }
 
 enum Lambda {
-    Test(Code<bool>),
+    /// Its conjuncts.
+    Test(Box<[Closure<Option<bool>>]>),
     Int(Code<i64>),
     Double(Code<f64>),
     Value(ValueCode),
@@ -37,7 +39,10 @@ impl CallCode {
     ) -> Compiled<Self> {
         let arguments = compiler.keys(arguments)?;
         let lambda = |body: &Expr| match body.ty {
-            Type::Bool => compiler.bool(body).map(Lambda::Test),
+            Type::Bool => {
+                let parts = body.conjuncts().into_iter().map(|part| Ok(compiler.bool(part)?.into_closure()));
+                parts.collect::<Compiled<_>>().map(Lambda::Test)
+            }
             Type::Double => compiler.double(body).map(Lambda::Double),
             ty if ty.is_integer() => compiler.int(body).map(Lambda::Int),
             _ => compiler.value(body).map(Lambda::Value),
@@ -84,7 +89,7 @@ impl Lambdas for BoundLambdas<'_> {
     fn call(&self, lambda: usize, parameters: &[Value]) -> Value {
         let frame = self.frame.push_slots(parameters);
         match &self.lambdas[lambda] {
-            Lambda::Test(test) => test.eval(&frame).into(),
+            Lambda::Test(parts) => decided::<false>(parts, &frame).into(),
             Lambda::Int(number) => number.eval(&frame).into(),
             Lambda::Double(number) => number.eval(&frame).into(),
             Lambda::Value(value) => value.eval(&frame),
@@ -102,16 +107,20 @@ impl Lambdas for BoundLambdas<'_> {
     }
 
     fn test(&self, lambda: usize, parameters: &[Value]) -> Option<bool> {
-        let Lambda::Test(test) = &self.lambdas[lambda] else { return self.call(lambda, parameters).as_bool() };
-        test.eval(&self.frame.push_slots(parameters))
+        let Lambda::Test(parts) = &self.lambdas[lambda] else { return self.call(lambda, parameters).as_bool() };
+        decided::<false>(parts, &self.frame.push_slots(parameters))
     }
 
     fn sift(&self, lambda: usize, items: &[Value]) -> u64 {
-        let Lambda::Test(test) = &self.lambdas[lambda] else { return sift_by(items, |item| self.test(lambda, item)) };
+        let Lambda::Test(parts) = &self.lambdas[lambda] else {
+            return sift_by(items, u64::MAX, |item| self.test(lambda, item));
+        };
         let mut frame = self.frame.push_slots(&[]);
-        sift_by(items, |item| {
-            frame.slots = item;
-            test.eval(&frame)
+        parts.iter().fold(u64::MAX, |passing, part| {
+            sift_by(items, passing, |item| {
+                frame.slots = item;
+                part(&frame)
+            })
         })
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn condition(&mut self, condition: Option<&Expr>) -> Compiled<Condition> {
-        condition.map(|condition| self.bool(condition)).transpose().map(Condition)
+        condition.map_or_else(|| Ok(Condition::default()), |condition| self.bool(condition).map(Condition::new))
     }
 
     /// A condition that is tested again when a variable in it changes.

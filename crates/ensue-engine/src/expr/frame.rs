@@ -98,6 +98,11 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(always)]
+    pub fn member<T: Scalar>(&self, slot: usize, member: usize) -> Option<T> {
+        T::read(self.slots.get(slot)?.as_row()?.values().get(member)?)
+    }
+
+    #[inline(always)]
     pub fn now(&self) -> Time {
         self.scope.world.now
     }

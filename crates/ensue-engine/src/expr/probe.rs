@@ -32,13 +32,13 @@ pub(crate) struct FilterProbe {
 impl Compiler<'_> {
     /// As [`condition`](Self::condition), but under an inquiry it reports the first row in question that fails it.
     pub fn probed(&mut self, clause: Clause, condition: Option<&Expr>) -> Compiled<Condition> {
-        let (code, statement) = match (self.condition(condition)?, &self.world.inquiry) {
-            (Condition(Some(code)), Some(inquiry)) if !matches!(code, Code::Constant(_)) => (code, inquiry.compiling),
+        let (test, statement) = match (self.condition(condition)?, &self.world.inquiry) {
+            (Condition { test: Some(test), is_never: false }, Some(inquiry)) => (test, inquiry.compiling),
             (plain, _) => return Ok(plain),
         };
         let (probe, has_reported) = (self.probe(condition, None)?, AtomicBool::new(false));
-        Ok(Condition(Some(Code::new(move |frame| {
-            let outcome = code.eval(frame);
+        Ok(Condition::new(Code::new(move |frame| {
+            let outcome = test(frame);
             if let Some(inquiry) = &frame.scope.world.inquiry
                 && (outcome != Some(true) && frame.inserting && !has_reported.load(Relaxed))
                 && inquiry.concerns(|note| frame.as_parents(&mut |parent| note(parent)))
@@ -49,7 +49,7 @@ impl Compiler<'_> {
                 inquiry.note(statement, frame.now(), Finding::Refused { row, clause: clause.clone(), miss });
             }
             outcome
-        }))))
+        })))
     }
 
     pub fn filter_probe(&mut self, stream: Schema, condition: Option<&Expr>) -> Compiled<FilterProbe> {

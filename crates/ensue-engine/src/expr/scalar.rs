@@ -9,19 +9,39 @@ use ensue_model::{Type, Value};
 use super::call::CallCode;
 use super::{Closure, Code, Compiled, Compiler, Frame, NULL, Path, Root, Scalar, ValueCode};
 
+/// Gives `$read` a type of its own for each kind of code, so that a closure made in `$body` reads it in line.
+macro_rules! for_each_kind {
+    ($code:expr, $read:ident => $body:expr) => {
+        match $code {
+            Code::Slot(slot) => {
+                let $read = move |frame: &Frame| frame.scalar::<T>(slot);
+                $body
+            }
+            Code::Member(slot, member) => {
+                let $read = move |frame: &Frame| frame.member::<T>(slot, member);
+                $body
+            }
+            Code::Constant(Some(constant)) => {
+                let $read = move |_: &Frame| Some(constant);
+                $body
+            }
+            other => {
+                let $read = other.into_closure();
+                $body
+            }
+        }
+    };
+}
+
 impl<T: Scalar> Code<T> {
     /// The common paths each get a closure that knows their kind.
     fn of(path: Path) -> Self {
         let slot = path.slot;
         match (path.root, &*path.members) {
             (Root::Frame(0), []) => Self::Slot(slot),
-            (Root::Frame(0), &[member]) => {
-                Self::new(move |frame| T::read(frame.slots.get(slot)?.as_row()?.values().get(member)?))
-            }
+            (Root::Frame(0), &[member]) => Self::Member(slot, member),
             (Root::Frame(1), []) => Self::new(move |frame| T::read(frame.outer?.slots.get(slot)?)),
-            (Root::Frame(1), &[member]) => {
-                Self::new(move |frame| T::read(frame.outer?.slots.get(slot)?.as_row()?.values().get(member)?))
-            }
+            (Root::Frame(1), &[member]) => Self::new(move |frame| frame.outer?.member(slot, member)),
             (Root::Preceding(distance), []) => {
                 Self::new(move |frame| T::read(Root::Preceding(distance).slot(slot, frame)?))
             }
@@ -33,7 +53,8 @@ impl<T: Scalar> Code<T> {
     pub(super) fn into_closure(self) -> Closure<Option<T>> {
         match self {
             Self::Closure(closure) => closure,
-            simple => Box::new(move |frame| simple.eval(frame)),
+            Self::Constant(None) => Box::new(|_| None),
+            simple => for_each_kind!(simple, read => Box::new(read)),
         }
     }
 }
@@ -44,24 +65,9 @@ fn binary<T: Scalar, R: Scalar>(
     right: Code<T>,
     operator: impl Fn(T, T, &Frame) -> Option<R> + Send + Sync + 'static,
 ) -> Code<R> {
-    match (left, right) {
-        (Code::Slot(slot), Code::Constant(Some(right))) => {
-            Code::new(move |frame| operator(frame.scalar(slot)?, right, frame))
-        }
-        (Code::Closure(left), Code::Constant(Some(right))) => {
-            Code::new(move |frame| operator(left(frame)?, right, frame))
-        }
-        (Code::Slot(left), Code::Slot(right)) => {
-            Code::new(move |frame| operator(frame.scalar(left)?, frame.scalar(right)?, frame))
-        }
-        (Code::Slot(slot), Code::Closure(right)) => {
-            Code::new(move |frame| operator(frame.scalar(slot)?, right(frame)?, frame))
-        }
-        (Code::Closure(left), Code::Closure(right)) => {
-            Code::new(move |frame| operator(left(frame)?, right(frame)?, frame))
-        }
-        (left, right) => Code::new(move |frame| operator(left.eval(frame)?, right.eval(frame)?, frame)),
-    }
+    for_each_kind!(left, left => for_each_kind!(right, right => {
+        Code::new(move |frame| operator(left(frame)?, right(frame)?, frame))
+    }))
 }
 
 impl ValueCode {
@@ -389,7 +395,7 @@ impl Compiler<'_> {
 }
 
 #[inline(always)]
-fn decided<const DECISIVE: bool>(parts: &[Closure<Option<bool>>], frame: &Frame) -> Option<bool> {
+pub(super) fn decided<const DECISIVE: bool>(parts: &[Closure<Option<bool>>], frame: &Frame) -> Option<bool> {
     let mut result = Some(!DECISIVE);
     for part in parts {
         match part(frame) {

@@ -8,6 +8,7 @@ use ensue_model::{Row, Type};
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
+use super::seen::SeenGroups;
 use crate::aggregate::{Aggregation, GroupId, Groups, Passage, Traffic};
 use crate::collections::SortValues;
 use crate::expr::{Code, Compiled, Compiler, Condition, Frame, KeyBuffer, RowCode, Scope, SortCode};
@@ -150,6 +151,11 @@ impl ProjectionCode {
     /// Whether results are used as they are made, one by one, and only inserted ones.
     pub fn is_plain(&self) -> bool {
         !self.wants_removed && (self.is_quick || !self.is_aggregated) && !self.is_finished()
+    }
+
+    /// Whether no result needs both a row of its own and the aggregates of the whole step, or those from before it.
+    pub fn can_trickle(&self) -> bool {
+        !self.is_aggregated || (self.is_quick && !self.per_row)
     }
 
     /// Whether a row that enters as another leaves gives at most one result.
@@ -299,7 +305,11 @@ impl ProjectionCode {
         } else if self.aggregation.levels() > 1 {
             touched.sort_by_key(|(group, ..)| group.level);
         }
-        for &(group, row, inserting) in &touched {
+        for (at, &(group, row, inserting)) in touched.iter().enumerate() {
+            if let Some(&(soon, row, _)) = touched.get(at + FEW) {
+                groups.prefetch(soon);
+                row.into_iter().for_each(crate::prefetch::row);
+            }
             self.aggregation.view(groups, group, frame_on(row, inserting, base), |frame| self.emit(frame, pool, out));
         }
     }
@@ -365,14 +375,14 @@ impl ProjectionCode {
     }
 
     #[inline(always)]
-    fn emit(&self, frame: &Frame, pool: &mut Pool, out: &mut Results) {
+    pub fn emit(&self, frame: &Frame, pool: &mut Pool, out: &mut Results) {
         if self.having.holds(frame) {
             self.emit_passed(frame, pool, out);
         }
     }
 
     #[inline(never)]
-    fn emit_passed(&self, frame: &Frame, pool: &mut Pool, out: &mut Results) {
+    pub fn emit_passed(&self, frame: &Frame, pool: &mut Pool, out: &mut Results) {
         if self.is_ordered() {
             return self.emit_ranked(frame, pool, out);
         }
@@ -399,6 +409,14 @@ impl ProjectionCode {
         {
             return self.visit_groups_of(groups, rows, base, visit);
         }
+        if let (Some(rows), Groups::One(_), true) = (rows, groups, self.per_row && self.aggregation.is_simple()) {
+            return self.aggregation.view(groups, GroupId::ONLY, *base, |all| {
+                rows.iter()
+                    .map(|row| frame_on(Some(row), true, all))
+                    .filter(|it| self.having.holds(it))
+                    .for_each(|it| visit(&it))
+            });
+        }
         let mut visit = |level, row| self.visit(groups, level, row, true, base, visit);
         match rows {
             _ if self.is_one_row() => visit(0, rows.and_then(<[Row]>::last)),
@@ -415,7 +433,7 @@ impl ProjectionCode {
     fn visit_groups_of(&self, groups: &Groups, rows: &[Row], base: &Frame, visit: &mut dyn FnMut(&Frame)) {
         let (mut seen, mut absent) = (SeenGroups::new(rows.len(), 1), HashSet::default());
         for (at, row) in rows.iter().enumerate() {
-            rows.get(at + FEW).into_iter().for_each(crate::prefetch::row);
+            self.aggregation.scout_ahead(groups, &rows[at..]);
             let group = self.aggregation.find(groups, 0, &base.push(row));
             if if group.is_absent() { absent.insert(self.group_key(0, Some(row), base)) } else { seen.is_new(group) } {
                 self.visit_group(groups, group, base.push(row), visit);
@@ -472,45 +490,6 @@ impl ProjectionCode {
 #[inline(always)]
 fn frame_on<'a>(row: Option<&'a Row>, inserting: bool, base: &'a Frame<'a>) -> Frame<'a> {
     Frame { inserting, ..row.map_or(base.push_slots(&[]), |row| base.push(row)) }
-}
-
-/// The groups that a step has touched.
-enum SeenGroups {
-    Few(SmallVec<[GroupId; 4 * FEW]>),
-    /// By level, a bit for each group in so many words as the step can afford, and the groups beyond those.
-    Bits(Vec<Vec<u64>>, usize, HashSet<GroupId>),
-}
-
-impl SeenGroups {
-    fn new(rows: usize, levels: u32) -> Self {
-        if rows * levels as usize > 4 * FEW {
-            Self::Bits(vec![Vec::new(); levels as usize], 4 * rows, HashSet::default())
-        } else {
-            Self::Few(SmallVec::new())
-        }
-    }
-
-    #[inline(always)]
-    fn is_new(&mut self, group: GroupId) -> bool {
-        let (word, bit) = (group.number() / 64, 1 << (group.number() % 64));
-        match self {
-            Self::Bits(levels, most_words, _) if word < *most_words => {
-                let words = &mut levels[group.level as usize];
-                if word >= words.len() {
-                    words.resize(word + 1, 0);
-                }
-                let is_new = words[word] & bit == 0;
-                words[word] |= bit;
-                is_new
-            }
-            Self::Bits(.., others) => others.insert(group),
-            Self::Few(seen) if seen.contains(&group) => false,
-            Self::Few(seen) => {
-                seen.push(group);
-                true
-            }
-        }
-    }
 }
 
 /// Keeps the first item with each key.

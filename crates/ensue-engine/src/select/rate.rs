@@ -460,7 +460,7 @@ impl Step<'_> {
         ids.sort_by_key(|&id| self.held.groups[id].level);
         for id in ids {
             let group = &mut self.held.groups[id];
-            let (level, example, changed) = (group.level, group.example.clone(), std::mem::take(&mut group.changed));
+            let (level, example, changed) = (group.level, group.example.take(), std::mem::take(&mut group.changed));
             let (mut inserted, mut removed) = (group.inserted.take(), group.removed.take());
             if !projection.per_row || (mode == OutputMode::All && !changed) {
                 inserted = self.result(level, example.as_ref(), true);
@@ -472,6 +472,7 @@ impl Step<'_> {
             if !projection.per_row && mode == OutputMode::All && !self.is_deferred {
                 self.held.groups[id].removed = self.result(level, example.as_ref(), false);
             }
+            self.held.groups[id].example = example;
             out.push(inserted, true);
             out.push(removed, false);
         }

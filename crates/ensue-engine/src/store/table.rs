@@ -84,9 +84,9 @@ impl TableCode {
         state.rows.get(key).map(|entry| self.filled(entry, world))
     }
 
-    pub fn with_aggregates(&self, state: &TableState, stored: &Row, world: &World) -> Row {
-        let filled = (!self.slots.is_empty()).then(|| self.row(state, &self.key_of(stored), world));
-        filled.flatten().unwrap_or_else(|| stored.clone())
+    /// `None` if it has none to fill in.
+    pub fn with_aggregates(&self, state: &TableState, stored: &Row, world: &World) -> Option<Row> {
+        (!self.slots.is_empty()).then(|| self.row(state, &self.key_of(stored), world))?
     }
 
     pub fn accumulator<'a>(&self, state: &'a TableState, key: &[Value], slot: usize) -> Option<&'a Accumulator> {
