@@ -29,9 +29,18 @@ const PAIRS: &[(&str, &str, &str)] = &[
     ("select prior(2, n), k from A? output every 4 events", "", "#keepall"),
     ("select k, sum(n) from A$W group by k output snapshot every ? msec", "2", "v"),
     ("select k in ('a', 'c' ?), n in (1, 3), j not in ('b', null) from A", "", ", cast(v, string)"),
+    ("select b.j, sum(a.n), count(*) from A$W a, B#unique(k) b where a.k = b.k group by b.j ?", "", COLLECTED),
+    ("select a.n, b.n, count(*) from A$W a, B#time(30 msec) b group by a.n, b.n ? order by a.n", "", COLLECTED),
+    ("select max(a.n), avg(b.n), count(*) from A$W a full outer join B#length(3) b on a.k = b.k ?", "", COLLECTED),
+    ("select sum(b.n), window(b.n) from A a unidirectional, B$W b where a.n >= b.n ?", "", COLLECTED),
+    ("select count(*) from A$W a, A#length(2) b, B#lastevent c where a.k = b.k and c.n > 0 ?", "", COLLECTED),
+    ("select window(*).countOf(e => e.n > 0 and e.j > 'a' ?) from A$W", "", "or false"),
     ("select (k || j) like ?, (j || k).endsWith(k) from A", "'%a%b'", "case v when 2 then '%a%b' end"),
     ("select (k || j).startsWith(?), (k || j).endsWith(?), (k || j).contains(?) from A", "'a'", "'bca'.substring(v)"),
 ];
+
+/// It is always true, but a join must then collect its tuples before they are aggregated.
+const COLLECTED: &str = "having count(*, group_by:()) > -1";
 
 const WINDOWS: [&str; 5] = ["#time(9 msec)", "#length(4)", "#length_batch(3)", "#unique(j)", "#groupwin(k)#length(2)"];
 
