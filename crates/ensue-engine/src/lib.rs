@@ -49,6 +49,7 @@ pub use inquiry::{Awaited, Clause, Ending, Finding, Findings, Miss, Quote, deriv
 pub use meter::{Holdings, Work};
 pub use snapshot::{Damaged, Migration, Packer, Unpacker, decode_values, encode_values};
 pub use view::RefusedChange;
+pub use window::declared_windows;
 
 use crate::agenda::Agenda;
 use crate::filter::FilterIndex;

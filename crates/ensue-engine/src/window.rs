@@ -1,7 +1,7 @@
 //! Data windows: each decides which of a stream's events are held, and reports the rows that enter and leave.
 //!
 //! A window sets no timers. It names its next [deadline](Window::deadline), and its owner calls it back then, so windows
-//! nest freely and a restore has no timers to find. A new kind is one type and one arm of [`WindowCode::new`].
+//! nest freely and a restore has no timers to find. A new kind is one file, and one entry in [`DECLARED`].
 
 mod any;
 mod batch;
@@ -14,17 +14,31 @@ mod periodic;
 mod recognize;
 mod sliding;
 mod sorted;
+mod time_order;
 mod unique;
 
-use ensue_model::plan::Window as Plan;
+use ensue_model::plan::{Window as Plan, WindowArguments, WindowKind};
 use ensue_model::{Row, Time, Value};
 
 pub(crate) use self::any::AnyWindow;
 pub(crate) use self::recognize::{Attempt, recognize};
 use crate::collections::RowQueue;
-use crate::expr::{Code, Compiled, Compiler, Frame, Scope};
+use crate::expr::{Code, Compiled, Compiler, Frame, Scope, Unsupported};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer};
+
+static DECLARED: &[Declared] = &[sorted::SORT, time_order::TIME_ORDER, time_order::TIME_TO_LIVE];
+
+struct Declared {
+    kind: WindowKind,
+    /// The arguments have been checked against the kind's parameters.
+    compile: fn(&WindowArguments, &mut Compiler) -> Compiled<WindowCode>,
+}
+
+/// For the compiler of the rules that this engine is to run.
+pub fn declared_windows() -> Vec<&'static WindowKind> {
+    DECLARED.iter().map(|declared| &declared.kind).collect()
+}
 
 pub(crate) trait Window: Send {
     /// Says whether the row itself is inserted now; `out` takes every other change.
@@ -155,6 +169,13 @@ pub(crate) struct WindowCode {
 impl WindowCode {
     pub fn new(plan: &Plan, compiler: &mut Compiler) -> Compiled<Self> {
         match plan {
+            &Plan::Declared(kind, ref arguments) => match DECLARED.iter().find(|it| std::ptr::eq(&it.kind, kind)) {
+                Some(declared) => {
+                    compiler.uses_clock |= kind.uses_clock;
+                    (declared.compile)(arguments, compiler)
+                }
+                None => Err(Unsupported(format!("the window `{}`", kind.name.word()))),
+            },
             Plan::KeepAll => Ok(sliding::length(Code::Constant(Some(i64::MAX)))),
             Plan::Length(size) => Ok(sliding::length(compiler.int(size)?)),
             Plan::Time(period) => Ok(sliding::time(compiler.period(period)?, None)),
@@ -173,11 +194,9 @@ impl WindowCode {
             }
             Plan::Unique(keys) => Ok(unique::unique(compiler.keys(keys)?, false)),
             Plan::FirstUnique(keys) => Ok(unique::unique(compiler.keys(keys)?, true)),
-            Plan::Sort { size, order } => Ok(sorted::top(compiler.int(size)?, compiler.order(order)?, None)),
             Plan::Rank { unique, size, order } => {
                 Ok(sorted::top(compiler.int(size)?, compiler.order(order)?, Some(compiler.keys(unique)?)))
             }
-            Plan::TimeOrder { timestamp, period } => sorted::time_order(timestamp, period.as_ref(), compiler),
             Plan::Expression { holds, aggregates } => expression::expression(holds, aggregates, None, compiler),
             Plan::ExpressionBatch { releases, aggregates, includes_trigger } => {
                 expression::expression(releases, aggregates, Some(*includes_trigger), compiler)

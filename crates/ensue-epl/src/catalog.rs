@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ensue_model::assist::Suggestion;
 use ensue_model::function::Function;
-use ensue_model::plan::{self, HostAggregate};
+use ensue_model::plan::{self, HostAggregate, WindowKind};
 use ensue_model::{Calendar, Diagnostic, Fault, Schema, Type, Value};
 
 use crate::catalogue::{Block, Catalogue};
@@ -21,6 +21,7 @@ pub struct Catalog {
     /// In order of deployment.
     shared_blocks: Vec<Arc<Block>>,
     pub(crate) calendar: Calendar,
+    pub(crate) windows: Vec<&'static WindowKind>,
     pub(crate) declarations: Declarations,
     /// By name in lower case, as are `aggregates`.
     pub(crate) functions: HashMap<String, (Vec<Type>, Function)>,
@@ -91,8 +92,9 @@ pub enum RemoveError {
 }
 
 impl Catalog {
-    pub fn new(calendar: Calendar) -> Self {
-        Self { calendar, ..Self::default() }
+    /// `windows` are those that the engine declares.
+    pub fn new(calendar: Calendar, windows: Vec<&'static WindowKind>) -> Self {
+        Self { calendar, windows, ..Self::default() }
     }
 
     /// Checks a module against what is deployed, and changes nothing. A refusal holds every error, in the text's order.

@@ -17,6 +17,7 @@ mod select;
 mod store;
 mod walk;
 mod window;
+mod window_kind;
 
 pub use aggregate::{Aggregate, AggregateFunction, HostAggregate, Read, Side};
 pub use context::{Boundary, Context, ContextLevel, KeySource, Partitioning, context_slot};
@@ -31,6 +32,7 @@ pub use select::{
 };
 pub use store::{Assignment, Branch, Change, Clause, Index, Merge, NamedWindow, Place, Table, TableAggregate, View};
 pub use window::{BatchOptions, Cadence, Reporting, Window};
+pub use window_kind::{WindowArguments, WindowKind, WindowName, WindowParameter};
 
 use crate::{Schema, Span, Type};
 

@@ -26,7 +26,10 @@ struct EplStreams<'a>(&'a ensue_epl::Catalog);
 
 impl Compiler {
     pub fn new(calendar: Calendar) -> Self {
-        Self { epl: ensue_epl::Catalog::new(calendar), monitors: ensue_monitor::Catalog::default() }
+        Self {
+            epl: ensue_epl::Catalog::new(calendar, ensue_engine::declared_windows()),
+            monitors: ensue_monitor::Catalog::default(),
+        }
     }
 
     pub fn compile(&self, name: &str, text: &str, parameters: &Parameters) -> Result<Compiled, Vec<Diagnostic>> {

@@ -1,17 +1,34 @@
-//! Windows that hold events in the order of their values: `#sort`, `#rank`, `#time_order` and `#timetolive`.
+//! Windows that hold the first events in the order of their values: `#sort` and `#rank`.
 
 use std::sync::Arc;
 
-use ensue_model::plan::{Expr, Period};
-use ensue_model::{Row, Time};
-use smallvec::smallvec;
+use ensue_model::Row;
+use ensue_model::plan::{Reporting, WindowKind, WindowName, WindowParameter};
 
 use super::unique::RowsByKey;
-use super::{Admission, Near, Pick, Window, WindowCode, size_from, timestamp_from};
-use crate::collections::{Ordered, SortedRows};
-use crate::expr::{Code, Compiled, Compiler, KeyCode, PeriodCode, Scope, SortCode};
+use super::{Admission, Declared, Near, Pick, Window, WindowCode, size_from};
+use crate::collections::SortedRows;
+use crate::expr::{Code, KeyCode, Scope, SortCode};
 use crate::pool::Changes;
 use crate::snapshot::saved_fields;
+
+pub(super) const SORT: Declared = Declared {
+    kind: WindowKind {
+        name: WindowName {
+            namespace: "ext",
+            usage: "sort(n, key [desc], …)",
+            takes: "a size and one or more sort keys",
+            help: "Holds the first `n` events in that order.",
+        },
+        parameters: &[WindowParameter::Size, WindowParameter::SortKeys],
+        reporting: Reporting::AtOnce,
+        has_order: true,
+        uses_clock: false,
+    },
+    compile: |arguments, compiler| {
+        Ok(top(compiler.int(&arguments.values[0])?, compiler.order(&arguments.order)?, None))
+    },
+};
 
 /// `#sort`, or with unique keys `#rank`. Of the events that tie for last place, both expel the oldest; but `#sort` lists
 /// ties newest first, and `#rank` oldest first.
@@ -81,61 +98,4 @@ impl Window for Top {
     }
 
     saved_fields!(size, rows, by_key; &Scope);
-}
-
-pub(super) fn time_order(timestamp: &Expr, period: Option<&Period>, compiler: &mut Compiler) -> Compiled<WindowCode> {
-    compiler.uses_clock = true;
-    let code = Arc::new((compiler.int(timestamp)?, compiler.optional_period(period)?));
-    Ok(WindowCode::of(Admission::AtOnce, move |_| TimeOrder { code: code.clone(), rows: SortedRows::default() }))
-}
-
-struct TimeOrder {
-    code: Arc<(Code<i64>, Option<PeriodCode>)>,
-    /// By the time they leave.
-    rows: SortedRows,
-}
-
-impl Window for TimeOrder {
-    fn insert(&mut self, row: &Row, scope: &Scope, out: &mut Changes) -> bool {
-        let Some(time) = timestamp_from(&self.code.0, row, scope) else { return false };
-        let leaves = self.code.1.as_ref().map_or(time, |period| period.after(time, &scope.frame()));
-        if leaves <= scope.world.now {
-            out.removed.push(row.clone());
-        } else {
-            self.rows.insert_after_equals(smallvec![Ordered::Ascending(leaves.into())], row.clone());
-        }
-        true
-    }
-
-    fn remove(&mut self, row: &Row, _: &Scope) -> bool {
-        self.rows.remove(row).is_some()
-    }
-
-    fn deadline(&self) -> Option<Time> {
-        self.rows.keys().next()?.first()?.value().as_int()
-    }
-
-    fn expire(&mut self, scope: &Scope, out: &mut Changes) {
-        while self.deadline().is_some_and(|deadline| deadline <= scope.world.now) {
-            out.removed.extend(self.rows.pop_first());
-        }
-    }
-
-    fn is_as_new(&self) -> bool {
-        self.rows.len() == 0
-    }
-
-    fn rows(&self, rows: &mut Vec<Row>, _: &Scope) {
-        rows.extend(self.rows.rows().cloned());
-    }
-
-    fn each_row(&self, _: &Scope, visit: &mut dyn FnMut(&Row) -> bool) -> bool {
-        self.rows.rows().all(visit)
-    }
-
-    fn neighbour(&self, _: &Row, pick: Pick, _: &Scope) -> Option<Near<'_>> {
-        pick.among(self.rows.rows(), self.rows.len(), 0)
-    }
-
-    saved_fields!(rows; &Scope);
 }

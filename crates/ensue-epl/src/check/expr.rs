@@ -71,7 +71,7 @@ impl Checker<'_> {
         &mut self,
         expr: &ast::Expr,
         scope: &Scope,
-        fits: fn(Type) -> bool,
+        fits: impl Fn(Type) -> bool,
         wanted: &str,
     ) -> Checked<Expr> {
         let checked = self.expr(expr, scope)?;

@@ -94,7 +94,7 @@ impl Checker<'_> {
             Wanted::Stream => self.streams().into_iter().map(stream).collect(),
             Wanted::Context => declared(Namespace::Context).collect(),
             Wanted::Type => [words(Kind::Type, &schema::TYPES), self.offer(&Wanted::Stream, text)].concat(),
-            Wanted::Window => help::windows().collect(),
+            Wanted::Window => help::windows(self.catalog).collect(),
             Wanted::Observer => help::suggestions(Kind::Function, help::OBSERVERS).collect(),
             Wanted::Guard => help::suggestions(Kind::Function, help::GUARDS).collect(),
             Wanted::Annotation => words(Kind::Annotation, &[annotation::ACTIVE, annotation::INERT].concat()),

@@ -2,7 +2,7 @@
 
 use std::mem::{replace, take};
 
-use ensue_model::plan::{Aggregate, BatchOptions, Expr, SortKey, Window};
+use ensue_model::plan::{Aggregate, BatchOptions, Expr, SortKey, Window, WindowArguments, WindowKind, WindowParameter};
 use ensue_model::{Schema, Type, Value};
 
 use super::errors::{Checked, Errors, all, bad_arguments, invalid, mistyped, unsupported};
@@ -23,7 +23,7 @@ impl Checker<'_> {
         let (mut windows, mut group): (Vec<Window>, Option<&View>) = (Vec::new(), None);
         let (mut keys, mut derived) = (Vec::new(), false);
         for (at, view) in views.iter().enumerate() {
-            let (name, takes) = window_names::known(view)?;
+            let (name, takes) = window_names::known(view, self.catalog)?;
             let misuse = || bad_arguments(view.span, format!("`{name}` takes {takes}"));
             let scope = Scope::of_row("a window", alias, schema).without_tables();
             match name {
@@ -100,19 +100,8 @@ impl Checker<'_> {
                     reference: reference.first().map(|reference| self.integer(reference, fixed)).transpose()?,
                 }
             }
-            ("time_order", [timestamp, period]) => Window::TimeOrder {
-                timestamp: self.timestamp(timestamp, event)?,
-                period: Some(self.period(period, fixed)?),
-            },
-            ("timetolive", [timestamp]) => Window::TimeOrder {
-                timestamp: self.typed(timestamp, event, |ty| ty == Type::Long, "a long")?,
-                period: None,
-            },
             ("unique", keys) => Window::Unique(self.window_keys(keys, event, no_keys)?),
             ("firstunique", keys) => Window::FirstUnique(self.window_keys(keys, event, no_keys)?),
-            ("sort", [size, order @ ..]) if !order.is_empty() => {
-                Window::Sort { size: self.window_size(size)?, order: self.sort_keys(order, event)? }
-            }
             ("rank", arguments) => return self.rank(arguments, event),
             ("expr", [holds]) => {
                 let (holds, aggregates) = self.expiry(holds, schema)?;
@@ -127,8 +116,37 @@ impl Checker<'_> {
                 let (releases, aggregates) = self.expiry(releases, schema)?;
                 Window::ExpressionBatch { releases, aggregates, includes_trigger }
             }
+            _ if let Some(kind) = self.catalog.windows.iter().find(|kind| kind.name.word() == name) => {
+                return self.declared_window(kind, &view.arguments, event);
+            }
             _ => return Ok(None),
         }))
+    }
+
+    fn declared_window(
+        &mut self,
+        kind: &'static WindowKind,
+        written: &[ast::Expr],
+        event: &Scope,
+    ) -> Checked<Option<Window>> {
+        let takes_more = matches!(kind.parameters, [.., WindowParameter::SortKeys]);
+        if written.len() < kind.parameters.len() || (written.len() > kind.parameters.len() && !takes_more) {
+            return Ok(None);
+        }
+        let mut arguments = WindowArguments::default();
+        let WindowArguments { values, periods, order } = &mut arguments;
+        for (at, (parameter, argument)) in kind.parameters.iter().zip(written).enumerate() {
+            match *parameter {
+                WindowParameter::Size => values.push(self.window_size(argument)?),
+                WindowParameter::Period => periods.push(self.period(argument, &Scope::empty("a window"))?),
+                WindowParameter::Timestamp => values.push(self.timestamp(argument, event)?),
+                WindowParameter::Value(wanted) => {
+                    values.push(self.typed(argument, event, |ty| ty == wanted, &format!("a {wanted}"))?)
+                }
+                WindowParameter::SortKeys => *order = self.sort_keys(&written[at..], event)?,
+            }
+        }
+        Ok(Some(Window::Declared(kind, arguments)))
     }
 
     fn time_batch(

@@ -125,9 +125,10 @@ impl<'a> Found<'a> {
             ExternallyTimedBatch { timestamp, period, reference } => {
                 self.add([timestamp]).period(period).add(reference)
             }
-            TimeOrder { timestamp, period } => self.add([timestamp]).each(period, Self::period),
             Unique(keys) | FirstUnique(keys) => self.add(keys),
-            Sort { size, order } => self.add([size]).order(order),
+            Declared(_, super::WindowArguments { values, periods, order }) => {
+                self.add(values).each(periods, Self::period).order(order)
+            }
             Rank { unique, size, order } => self.add(unique).add([size]).order(order),
             Expression { holds: test, aggregates } | ExpressionBatch { releases: test, aggregates, .. } => {
                 self.add([test]).each(aggregates, Self::aggregate)

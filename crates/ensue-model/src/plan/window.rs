@@ -1,14 +1,17 @@
 //! Data windows.
 
-use super::{Aggregate, Expr, Period, SortKey};
+use super::{Aggregate, Expr, Period, SortKey, WindowArguments, WindowKind};
 use crate::Time;
 
 /// Decides which of a stream's events are held.
 ///
 /// Sizes, periods and reference points have no frames: they are evaluated when the window is made, and may read
 /// variables and context properties. Keys and timestamps have the event as frame 0.
+///
+/// A window has a variant of its own only if something reasons about it, or its arguments are unusual.
 #[derive(Clone, Debug)]
 pub enum Window {
+    Declared(&'static WindowKind, WindowArguments),
     KeepAll,
     Length(Expr),
     LengthBatch(Expr),
@@ -33,17 +36,8 @@ pub enum Window {
         period: Period,
         reference: Option<Expr>,
     },
-    /// Releases each event a period after its timestamp. `timetolive` has no period.
-    TimeOrder {
-        timestamp: Expr,
-        period: Option<Period>,
-    },
     Unique(Vec<Expr>),
     FirstUnique(Vec<Expr>),
-    Sort {
-        size: Expr,
-        order: Vec<SortKey>,
-    },
     Rank {
         unique: Vec<Expr>,
         size: Expr,
@@ -107,7 +101,7 @@ pub enum Cadence {
 }
 
 /// When a window reports the rows that it takes in.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reporting {
     AtOnce,
     /// In batches of a length or a period.
@@ -129,8 +123,8 @@ impl Window {
         };
         match self {
             KeepAll | Length(_) | FirstLength(_) | Time(_) | TimeAccumulate(_) | FirstTime(_) => Reporting::AtOnce,
-            ExternallyTimed { .. } | TimeOrder { .. } | Expression { .. } => Reporting::AtOnce,
-            Unique(_) | FirstUnique(_) | Sort { .. } | Rank { .. } => Reporting::AtOnce,
+            ExternallyTimed { .. } | Expression { .. } | Unique(_) | FirstUnique(_) | Rank { .. } => Reporting::AtOnce,
+            Declared(kind, _) => kind.reporting,
             LengthBatch(_) | TimeBatch { .. } | ExternallyTimedBatch { .. } => Reporting::InBatches,
             ExpressionBatch { .. } => Reporting::OnCondition,
             Periodic { .. } | Derived { .. } => Reporting::Otherwise,
@@ -143,9 +137,10 @@ impl Window {
     pub fn has_order(&self) -> bool {
         use Window::*;
         match self {
-            KeepAll | Length(_) | Time(_) | TimeAccumulate(_) | ExternallyTimed { .. } | TimeOrder { .. } => true,
+            KeepAll | Length(_) | Time(_) | TimeAccumulate(_) | ExternallyTimed { .. } => true,
             LengthBatch(_) | TimeBatch { .. } | ExternallyTimedBatch { .. } | ExpressionBatch { .. } => true,
-            Sort { .. } | Rank { .. } | Expression { .. } => true,
+            Rank { .. } | Expression { .. } => true,
+            Declared(kind, _) => kind.has_order,
             Unique(_) | FirstUnique(_) | FirstLength(_) | FirstTime(_) => false,
             Intersection(_) | Union(_) | Derived { .. } | Periodic { .. } | Newest { .. } => false,
             Grouped { each, .. } => each.has_order(),

@@ -61,13 +61,14 @@ impl<'a> Judge<'a> {
 
     /// A select whose filter names the key has all its events on one shard. On the others it must stay silent.
     fn of_one_key(&mut self, select: &'a Select) -> Judged<Option<Flow>> {
-        use Window::{KeepAll, Length, LengthBatch, Sort, Time};
+        use Window::{Declared, KeepAll, Length, LengthBatch, Time};
         let ([Source { origin: Origin::Stream(filter), window, recognize: None, .. }], None, None, None) =
             (&select.sources[..], &select.rate, &self.statement.context, &select.into_table)
         else {
             return Ok(None);
         };
-        let is_silent = matches!(window, None | Some(KeepAll | Length(_) | LengthBatch(_) | Time(_) | Sort { .. }));
+        let is_silent = matches!(window, None | Some(KeepAll | Length(_) | LengthBatch(_) | Time(_)))
+            || matches!(window, Some(Declared(kind, _)) if !kind.uses_clock);
         let keys = self.filter(filter, &Keys::default())?.keys();
         let key = keys.constant_in(filter.condition.as_ref()).filter(|_| is_silent);
         self.verdict.only_key = key.map(crate::key_hash);

@@ -2,7 +2,8 @@
 
 use ensue_model::assist::{Suggestion, SuggestionKind};
 
-use crate::check::window_names::WINDOWS;
+use crate::Catalog;
+use crate::check::window_names;
 
 type Help = &'static [(&'static str, &'static str)];
 
@@ -10,8 +11,8 @@ pub fn suggestions(kind: SuggestionKind, table: Help) -> impl Iterator<Item = Su
     table.iter().map(move |(usage, help)| Suggestion::new(kind, name_in(usage), usage).with_help(help))
 }
 
-pub fn windows() -> impl Iterator<Item = Suggestion> {
-    WINDOWS.iter().map(|it| Suggestion::new(SuggestionKind::Window, it.name(), it.usage).with_help(it.help))
+pub fn windows(catalog: &Catalog) -> impl Iterator<Item = Suggestion> {
+    window_names::all(catalog).map(|it| Suggestion::new(SuggestionKind::Window, it.word(), it.usage).with_help(it.help))
 }
 
 fn name_in(usage: &str) -> &str {
