@@ -80,18 +80,18 @@ impl Engine {
 
     pub fn with(settings: Settings) -> Self {
         let (core, compiler) = (ensue_engine::Engine::new(settings.clone()), Compiler::new(settings.calendar.clone()));
-        let ((modules, outlets, accepted, intake, header_readers), functions) = (Default::default(), compiler.clone());
+        let ((modules, outlets, accepted, header_readers), functions) = (Default::default(), compiler.clone());
         let mut engine = Self {
             core,
             shards: None,
             inquiry: None,
+            intake: Intake::new(settings.calendar.resolution),
             settings,
             functions,
             compiler,
             modules,
             outlets,
             accepted,
-            intake,
             header_readers,
         };
         engine.guard_input();

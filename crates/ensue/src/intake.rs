@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use ensue_engine::{Migration, StreamId, decode_values, encode_values};
-use ensue_model::{Diverted, Header, Origin, Row, Schema, Text, Time, Value};
+use ensue_model::{Diverted, Header, Origin, Resolution, Row, Schema, Text, Time, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::Engine;
@@ -37,7 +37,6 @@ pub struct Rejection<'a> {
     pub text: &'a str,
 }
 
-#[derive(Default)]
 pub(crate) struct Intake {
     /// Events that went straight to the rules, and all other input. Kept apart, they cost `send` one addition.
     pub sent: u64,
@@ -66,6 +65,22 @@ pub(crate) struct SavedIntake {
 }
 
 impl Intake {
+    pub fn new(resolution: Resolution) -> Self {
+        let (sent, taken, released, late, rejected, wants_headers, is_guarded, spares, held) = Default::default();
+        Self {
+            sent,
+            taken,
+            released,
+            late,
+            rejected,
+            wants_headers,
+            is_guarded,
+            stage: Stage::of(resolution),
+            spares,
+            held,
+        }
+    }
+
     #[inline(always)]
     pub fn received(&self) -> u64 {
         self.sent + self.taken
@@ -91,15 +106,18 @@ impl Intake {
         if !migration.changes_nothing() {
             let mut rows = Vec::new();
             let stage = self.stage.save(&mut rows);
-            self.stage = Stage::load(stage, &mut rows.iter().map(|row| migration.row(row))).expect("no row is missing");
+            self.stage =
+                self.stage.load(stage, &mut rows.iter().map(|row| migration.row(row))).expect("no row is missing");
         }
     }
 
-    pub fn load(saved: SavedIntake) -> Option<Self> {
+    pub fn load(saved: SavedIntake, resolution: Resolution) -> Option<Self> {
+        let blank = Self::new(resolution);
         let mut rows = decode_values(&saved.rows).ok()?.into_iter().filter_map(|row| row.as_row().cloned());
-        let ([sent, taken, released, late, rejected], stage) = (saved.counts, Stage::load(saved.stage, &mut rows)?);
+        let ([sent, taken, released, late, rejected], stage) =
+            (saved.counts, blank.stage.load(saved.stage, &mut rows)?);
         let held = saved.is_holding.then(|| rows.collect());
-        Some(Self { sent, taken, released, late, rejected, stage, held, ..Self::default() })
+        Some(Self { sent, taken, released, late, rejected, stage, held, ..blank })
     }
 }
 

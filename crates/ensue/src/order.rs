@@ -16,15 +16,17 @@ use crate::{Engine, Error, EventType};
 
 /// Rows that are kept for [`Engine::spare_row`].
 const MOST_SPARES: usize = 4096;
+const USUAL_HORIZON: Duration = Duration::from_secs(3600);
 
-/// How [`Engine::receive`] orders events. The default waits for nothing but other sources, and believes every time.
+/// How [`Engine::receive`] orders events. The default waits for nothing but other sources, and doubts only a date in the future.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeOrder {
     /// How far an event may be behind the latest of its source.
     pub lateness: Duration,
     /// After so much [silence](Engine::listened), a source is not waited for.
     pub idle: Option<Duration>,
-    /// An event that is this much and the lateness ahead of its source is not believed until others bear it out.
+    /// An event that is this much and the lateness ahead of its source is not believed until others bear it out. With
+    /// none, that holds only of one that is an hour ahead both of its source and of its [detection](Arrival::detected).
     pub horizon: Option<Duration>,
     /// With more events than this waiting, the earliest waits no longer.
     pub most_waiting: usize,
@@ -54,8 +56,8 @@ impl Default for TimeOrder {
 impl TimeOrder {
     /// With a horizon of an hour. A source is idle after as long as the lateness, and at least two seconds.
     pub fn within(lateness: Duration) -> Self {
-        let (idle, horizon) = (lateness.max(Duration::from_secs(2)), Duration::from_secs(3600));
-        Self { lateness, idle: Some(idle), horizon: Some(horizon), ..Self::default() }
+        let idle = lateness.max(Duration::from_secs(2));
+        Self { lateness, idle: Some(idle), horizon: Some(USUAL_HORIZON), ..Self::default() }
     }
 
     fn limits(self, resolution: Resolution) -> Limits {
@@ -65,9 +67,9 @@ impl TimeOrder {
     }
 }
 
-impl Default for Stage {
-    fn default() -> Self {
-        Self::new(TimeOrder::default().limits(Resolution::default()))
+impl Stage {
+    pub(crate) fn of(resolution: Resolution) -> Self {
+        Self::new(TimeOrder::default().limits(resolution), ticks(USUAL_HORIZON, resolution))
     }
 }
 

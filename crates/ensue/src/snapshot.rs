@@ -114,8 +114,8 @@ impl Engine {
             compiler.add(name, &module.compiled);
             modules.push(module);
         }
-        let intake =
-            Intake::load(contents.intake).ok_or_else(|| Error::Snapshot("its waiting events are damaged".into()))?;
+        let intake = Intake::load(contents.intake, self.settings.calendar.resolution)
+            .ok_or_else(|| Error::Snapshot("its waiting events are damaged".into()))?;
         let restore = |state: &&Bytes| {
             ensue_engine::Engine::restore(self.settings.clone(), modules.iter().map(Deployed::named_plan), state)
         };

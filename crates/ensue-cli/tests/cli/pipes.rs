@@ -60,6 +60,36 @@ fn rows_come_while_the_pipe_is_open_and_a_step_back_is_late() {
 }
 
 #[test]
+fn with_no_lateness_a_date_in_the_future_harms_no_other_event() {
+    const HOUR: i64 = 3_600_000;
+    let (mut live, now) = (Live::start("select v from E", "--time t"), jiff::Timestamp::now().as_millisecond());
+    // A long gap needs no witness if it ends in the past.
+    for (time, name) in [(now - 900 * HOUR, "old"), (now, "a")] {
+        live.write(&format!("{{\"t\":{time},\"v\":\"{name}\"}}\n"));
+        assert_eq!(live.line()["row"], json!({"v": name}));
+    }
+    for (time, name) in [(now + 2 * HOUR, "wrong zone"), (now + 1, "b"), (now + 2, "c"), (now + 3, "d")] {
+        live.write(&format!("{{\"t\":{time},\"v\":\"{name}\"}}\n"));
+    }
+    assert_eq!([live.line()["row"].take(), live.line()["row"].take()], [json!({"v": "b"}), json!({"v": "c"})]);
+    assert!(live.line()["row"]["text"].as_str().unwrap().contains("wrong zone"));
+    assert_eq!(live.line()["row"], json!({"v": "d"}));
+    assert!(live.end().1.contains("1 rejected, 5 rows out"));
+}
+
+#[test]
+fn a_pipe_that_is_wholly_in_the_future_is_believed() {
+    for rows in
+        ["2099-01-01,1\n", "2099-01-01,1\n2099-01-09,2\n", "2099-01-01,1\n2099-03-01,2\n2099-06-01,3\n2100-01-01,4\n"]
+    {
+        let mut live = Live::start("select v from E", "--time t");
+        live.write(&format!("t,v\n{rows}"));
+        let (status, stderr) = live.end();
+        assert!(status == Some(0) && stderr.contains(&format!("0 rejected, {} row", rows.lines().count())), "{stderr}");
+    }
+}
+
+#[test]
 fn timers_fire_on_the_wall_clock_while_the_pipe_is_idle() {
     let rules = "create schema E(v int); select 0 as v from pattern [timer:interval(20 msec)];
         select e.v as v from pattern [every e=E -> timer:interval(100 msec)]";

@@ -32,6 +32,8 @@ pub(super) struct Limits {
 
 pub(crate) struct Stage {
     pub(super) limits: Limits,
+    /// Stands in for the horizon, if the limits have none.
+    usual_horizon: Time,
     sources: Vec<Source>,
     marks: Least,
     /// The time of each source's earliest event.
@@ -64,9 +66,20 @@ pub(super) enum Refusal {
 }
 
 impl Stage {
-    pub(super) fn new(limits: Limits) -> Self {
+    pub(super) fn new(limits: Limits, usual_horizon: Time) -> Self {
         let (sources, marks, firsts, refused) = Default::default();
-        Self { limits, sources, marks, firsts, bound: (NEVER, 0), queued: 0, suspected: 0, has_begun: false, refused }
+        Self {
+            limits,
+            usual_horizon,
+            sources,
+            marks,
+            firsts,
+            bound: (NEVER, 0),
+            queued: 0,
+            suspected: 0,
+            has_begun: false,
+            refused,
+        }
     }
 
     pub(super) fn set_limits(&mut self, limits: Limits) {
@@ -108,7 +121,7 @@ impl Stage {
     pub(super) fn push(&mut self, source: usize, event: Waiting) {
         // Late events count only as far as they show their source catching up, or they could stop the clock for ever.
         let is_progress = event.time > self.sources[source].progress;
-        let is_believed = self.sources[source].suspects.is_empty() && event.time <= self.reach(source, NEVER);
+        let is_believed = self.sources[source].suspects.is_empty() && self.is_credible(source, NEVER, &event);
         if (if is_believed { self.place(source, event) } else { self.weigh(source, event) }) || is_progress {
             self.hear(source);
         }

@@ -4,6 +4,8 @@
 //! as after a weekend. Events that carry on where the source was show the suspect to be wrong. Since either takes only a
 //! few events, a source never has more than a few suspects.
 //!
+//! With no horizon, only an event that is dated well ahead of the wall clock can be a suspect.
+//!
 //! A source's first and last events have witnesses on one side only, and a night or a weekend there looks just like a
 //! wrong date. So those are turned away only across a *gulf*, or if the wall clock speaks against them.
 
@@ -24,18 +26,24 @@ pub(super) struct Suspect {
 }
 
 impl Stage {
-    /// The latest time that is believed of the source, if time is known to have come to `known`.
+    /// Whether the event needs no witness, if time is known to have come to `known`.
     #[inline(always)]
-    pub(super) fn reach(&self, source: usize, known: Time) -> Time {
-        let Some(horizon) = self.limits.horizon else { return Time::MAX };
-        let lateness = self.limits.lateness;
-        let progress = self.sources[source].progress.max(self.bound.0.saturating_add(lateness)).max(known);
-        progress.saturating_add(lateness).saturating_add(horizon)
+    pub(super) fn is_credible(&self, source: usize, known: Time, event: &Waiting) -> bool {
+        (self.limits.horizon.is_none() && event.time <= event.detected.saturating_add(self.leeway()))
+            || event.time <= self.reach(source, known)
+    }
+
+    /// The latest time that follows on from the source's.
+    #[inline(always)]
+    fn reach(&self, source: usize, known: Time) -> Time {
+        let progress = self.sources[source].progress.max(self.bound.0.saturating_add(self.limits.lateness)).max(known);
+        progress.saturating_add(self.leeway())
     }
 
     /// The longest gap that is usual.
+    #[inline(always)]
     fn leeway(&self) -> Time {
-        self.limits.horizon.map_or(Time::MAX, |horizon| horizon.saturating_add(self.limits.lateness))
+        self.limits.horizon.unwrap_or(self.usual_horizon).saturating_add(self.limits.lateness)
     }
 
     fn agree(&self, one: Time, other: Time) -> bool {
@@ -55,7 +63,7 @@ impl Stage {
     /// Takes an event that is a suspect or follows one, and tells whether it is not late.
     #[cold]
     pub(super) fn weigh(&mut self, source: usize, event: Waiting) -> bool {
-        if event.time <= self.reach(source, NEVER) {
+        if self.is_credible(source, NEVER, &event) {
             let is_on_time = self.believe(source, event);
             self.review(source, NEVER);
             return is_on_time;
@@ -147,6 +155,7 @@ impl Stage {
         let run = self.run(source);
         let is_borne_out = |&at: &usize| match run[at + 1..].iter().map(|later| later.event.time).max() {
             Some(later) => run[at].event.time <= self.reach(source, later),
+            None if self.limits.horizon.is_none() && self.latest_progress().is_none() => true,
             None => !self.is_premature(source, &run[at].event),
         };
         let time = (0..run.len()).find(is_borne_out).map(|at| run[at].event.time);
@@ -164,7 +173,7 @@ impl Stage {
     /// Believes the suspects that are now within reach, in the order they came.
     pub(super) fn review(&mut self, source: usize, known: Time) {
         while let Some(at) =
-            self.sources[source].suspects.iter().position(|suspect| suspect.event.time <= self.reach(source, known))
+            self.sources[source].suspects.iter().position(|suspect| self.is_credible(source, known, &suspect.event))
         {
             let Suspect { event, .. } = self.sources[source].suspects.remove(at);
             self.suspected -= 1;

@@ -53,9 +53,10 @@ impl Stage {
         Saved { limits: self.limits, bound: self.bound, has_begun: self.has_begun, sources: sources.collect() }
     }
 
-    /// `None` if the rows run out.
-    pub(crate) fn load(saved: Saved, rows: &mut impl Iterator<Item = Row>) -> Option<Self> {
-        let mut stage = Self { bound: saved.bound, has_begun: saved.has_begun, ..Self::new(saved.limits) };
+    /// One for the same clock as this. `None` if the rows run out.
+    pub(crate) fn load(&self, saved: Saved, rows: &mut impl Iterator<Item = Row>) -> Option<Self> {
+        let mut stage =
+            Self { bound: saved.bound, has_begun: saved.has_begun, ..Self::new(saved.limits, self.usual_horizon) };
         for SavedSource { name, progress, silence, is_open, events } in saved.sources {
             let number = stage.open(&name);
             let source = &mut stage.sources[number];
