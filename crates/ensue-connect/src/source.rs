@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use ensue_io::Delimiter;
+
 use crate::{Outcome, Reading};
 
 /// How far a connector has come, in its own terms. They are stored with the engine's state.
@@ -27,6 +29,9 @@ pub trait Intake {
 
     /// How its messages will be decoded.
     fn reading(&self) -> &Reading;
+
+    /// The names by which a table's header is known.
+    fn column_names(&self) -> Outcome<Vec<String>>;
 
     /// Whether the source is ended as soon as it [reports](Self::report) no lag.
     fn is_finite(&self) -> bool;
@@ -68,6 +73,8 @@ pub struct Parcel {
     pub counts: String,
     /// The line that names a table's columns, if the source has read one.
     pub header: Vec<u8>,
+    /// That of the header, if the source has found it out. Otherwise it is the reading's, or a comma.
+    pub delimiter: Option<Delimiter>,
     /// The messages, each with a line break after it.
     bytes: Vec<u8>,
     messages: Vec<Entry>,
@@ -95,7 +102,14 @@ impl Parcel {
     const FULL_BYTES: usize = 256 << 10;
 
     pub fn new(lane: impl Into<String>, counts: impl Into<String>) -> Self {
-        Self { lane: lane.into(), counts: counts.into(), header: Vec::new(), bytes: Vec::new(), messages: Vec::new() }
+        Self {
+            lane: lane.into(),
+            counts: counts.into(),
+            header: Vec::new(),
+            delimiter: None,
+            bytes: Vec::new(),
+            messages: Vec::new(),
+        }
     }
 
     /// A message is in the source's format, and may hold any number of records.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bytesize::ByteSize;
-use ensue_io::{Delimiter, MessageFormat, Options};
+use ensue_io::{MessageFormat, Options};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -98,7 +98,7 @@ fn source(mut settings: Settings) -> Result<SourceWiring, String> {
         time_unit: parsed(&mut settings, "time-unit")?,
         type_field: settings.take("type-field")?,
         decimal_mark: parsed(&mut settings, "decimal-mark")?,
-        delimiter: parsed(&mut settings, "delimiter")?.or(is_table.then_some(Delimiter::Byte(b','))),
+        delimiter: parsed(&mut settings, "delimiter")?,
         encoding: parsed(&mut settings, "encoding")?,
         columns: settings.take("columns")?.unwrap_or_default(),
         ..Options::default()

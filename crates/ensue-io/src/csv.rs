@@ -8,6 +8,7 @@ use ensue_model::{Time, Value};
 use foldhash::HashMap;
 
 use self::header::Header;
+pub use self::header::title_of;
 use self::plain::PlainRows;
 pub(crate) use self::split::NOT_UTF8;
 use self::split::{Cell, Split, fits, split};

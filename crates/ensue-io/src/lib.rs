@@ -42,7 +42,7 @@ mod window;
 pub mod write;
 
 pub use batch::{Batch, Cue, Event, Record, Rejected};
-pub use csv::first_record;
+pub use csv::{first_record, title_of};
 pub use date::{wall_clock, zoned_text};
 pub use error::{Error, Problem};
 pub use exact_json::exact_json;

@@ -43,7 +43,7 @@ pub enum TimeUnit {
     SpreadsheetDays,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Delimiter {
     Byte(u8),
     /// Any run of spaces and tabs.
@@ -93,6 +93,10 @@ impl FromStr for TimeUnit {
             _ => Err("expected s, ms, us, ns or excel"),
         }
     }
+}
+
+impl Delimiter {
+    pub const COMMA: Self = Self::Byte(b',');
 }
 
 impl FromStr for Delimiter {

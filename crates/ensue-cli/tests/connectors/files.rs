@@ -97,6 +97,45 @@ fn each_table_has_its_own_header_and_text_stays_text() {
 }
 
 #[test]
+fn a_table_is_read_under_a_title_and_with_its_own_delimiter() {
+    let mut server = start(&format!("{FOLLOW}format = 'csv'"));
+    let log = server.folder.path().join("pay.log");
+    append(&log, "Payments by account, March\n");
+    eventually("the title was seen", || report(&server, "log")["state"] == "running");
+    append(&log, "\n;;\nID;Account;Amount\n1;\"a;\nb\";5\n");
+    await_events(&server, 1);
+    server.restart();
+    append(&log, "2;c,d;x\n3;c,d;6\n");
+    await_events(&server, 3);
+    fs::rename(&log, log.with_extension("log.1")).unwrap();
+    append(&log, "amount\tid\taccount\n7\t4\te\n");
+    await_events(&server, 4);
+    let total = |id, account, total| json!({"id": id, "account": account, "total": total});
+    assert_same(&rows_of(server.published("totals")), &[total(1, "a;\nb", 5), total(3, "c,d", 11), total(4, "e", 18)]);
+    let [rejected] = &rows_of(server.published("Rejected"))[..] else { panic!("there is not one") };
+    assert!(rejected["reason"].as_str().unwrap().contains("pay.log, line 7: `Amount`"), "{rejected}");
+}
+
+#[test]
+fn the_records_under_a_wrong_header_are_rejected() {
+    let server = start(&format!("{FOLLOW}format = 'csv'"));
+    append(&server.folder.path().join("pay.log"), "number,owner,sum\n1,a,5\n");
+    await_events(&server, 1);
+    assert!(rows_of(server.published("Rejected"))[0]["reason"].as_str().unwrap().contains("matches no column"));
+}
+
+#[test]
+fn an_array_with_an_object_on_each_line_reads_as_the_lines_do() {
+    let server = start(FOLLOW);
+    append(
+        &server.folder.path().join("pay.log"),
+        &format!("[\n{}\n]\n", lines(0..5).trim_end().replace('\n', ",\n  ")),
+    );
+    await_events(&server, 5);
+    assert_same(&rows_of(server.published("totals")), &totals(5));
+}
+
+#[test]
 fn lines_that_are_gone_unread_stop_the_source_loudly() {
     let mut server = prepare(&format!("{FOLLOW}[sinks.totals]\nkind = 'file'\nfolder = 'out'"));
     let log = server.folder.path().join("pay.log");

@@ -13,6 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use ensue_io::MessageFormat;
 use serde::Deserialize;
 
 use self::namesakes::{Kind, Namesake, namesakes};
@@ -34,7 +35,7 @@ struct Written {
     path: PathBuf,
     #[serde(default)]
     format: Format,
-    /// For CSV: whether each file's first line names the columns.
+    /// For CSV: whether each file has a line that names the columns.
     header: Option<bool>,
     /// Go on with the next file if the one being read is gone.
     #[serde(default)]
@@ -99,7 +100,11 @@ impl<'a> Walk<'a> {
         if options.encoding.is_some_and(|encoding| !encoding.is_ascii_compatible()) {
             return Err(Trouble::new("a file in that `encoding` cannot be followed; convert it to UTF-8"));
         }
-        let layout = Layout { delimiter: options.delimiter, has_header: follower.has_header };
+        let layout = Layout {
+            is_table: intake.reading().format == MessageFormat::Table,
+            header: follower.has_header.then(|| intake.column_names()).transpose()?,
+            options: options.clone(),
+        };
         let place = match stored.get(PLACE) {
             Some(mark) => serde_json::from_str(mark)?,
             // What was rotated before the source's time is not its to read.
@@ -122,7 +127,7 @@ impl<'a> Walk<'a> {
         self.rotated = is_rotated.then(|| self.rotated.unwrap_or_else(Instant::now));
         let is_left = self.rotated.is_some_and(|seen| seen.elapsed() > GRACE);
         let is_last = (is_left || self.intake.is_finite()) && found.is_quiet_for(GRACE);
-        let (parcel, rest) = self.place.read(&found, self.layout, is_last).map_err(cannot("read", &found.path))?;
+        let (parcel, rest) = self.place.read(&found, &self.layout, is_last).map_err(cannot("read", &found.path))?;
         let unread = found.bytes.saturating_sub(self.place.offset);
         if is_left && is_last && rest == Rest::Nothing {
             let next = Place::after(self.place.modified.max(Some(found.modified)));
@@ -146,7 +151,7 @@ impl<'a> Walk<'a> {
             if (found.is_deleted && found.bytes == place.offset) || !(is_unchanged || place.is_in(found)?) {
                 self.finished.remove(at);
             } else if found.bytes > place.offset {
-                let read = place.read(found, self.layout, found.is_quiet_for(GRACE));
+                let read = place.read(found, &self.layout, found.is_quiet_for(GRACE));
                 let (parcel, _) = read.map_err(cannot("read", &found.path))?;
                 lag += found.bytes.saturating_sub(place.offset);
                 self.deliver(Some(parcel))?;

@@ -27,6 +27,11 @@ pub(super) struct Header {
     pub names: Vec<String>,
     /// The columns up to the last that has a name.
     pub named: usize,
+    /// Where it starts.
+    start: usize,
+    line: u64,
+    /// How many of the wanted names it has.
+    wanted_names: usize,
     /// The bytes before the first record, and that record's line.
     pub length: usize,
     pub next_line: u64,
@@ -80,7 +85,7 @@ impl Header {
             Some((Reverse(merit), header))
         });
         let no_header = || Problem { line: options.header_line, ..Problem::new("no header was found") };
-        let (Reverse(merit), header) = best.min_by(|left, right| left.0.cmp(&right.0)).ok_or_else(no_header)?;
+        let (Reverse(merit), mut header) = best.min_by(|left, right| left.0.cmp(&right.0)).ok_or_else(no_header)?;
 
         let refuse = |cause: String| Err(Problem::new(cause).on_line(header.next_line - 1));
         let values = header.names.iter().filter(|name| is_value(name)).count();
@@ -90,8 +95,16 @@ impl Header {
         if merit.wanted_names == 0 && options.header_line.is_none() && values * 2 >= header.named {
             return refuse("this looks like data, not a header; name the columns with --columns".to_owned());
         }
+        header.wanted_names = merit.wanted_names;
         Ok(header)
     }
+}
+
+/// The bytes and the lines above a table's header, and its delimiter. `None` unless it has most of the `names`.
+pub fn title_of(head: &[u8], is_last: bool, options: &Options, names: &[String]) -> Option<(usize, u64, Delimiter)> {
+    let header =
+        Header::find(&mut Window::of(head.to_vec(), !is_last), options, names.iter().map(String::as_str)).ok()?;
+    (2 * header.wanted_names > names.len()).then(|| (header.start, header.line - 1, header.delimiter))
 }
 
 /// Excel's first line `sep=;`, and its length.
@@ -133,6 +146,9 @@ fn best_row(
             delimiter,
             names: row.cells.iter().map(|cell| cell.name(&head[row.start..]).trim().to_owned()).collect(),
             named: 0,
+            start: row.start,
+            line: row.line,
+            wanted_names: 0,
             length: row.end,
             next_line: row.next_line,
             note: (index > 0 && options.header_line.is_none())

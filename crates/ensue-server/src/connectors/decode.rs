@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ensue::{Schema, Time};
 use ensue_connect::{Outcome, Parcel, Reading, Trouble};
-use ensue_io::{Batch, MAX_TEXT_BYTES, Message, MessageFormat, Options, TimeUnit};
+use ensue_io::{Batch, Delimiter, MAX_TEXT_BYTES, Message, MessageFormat, Options, TimeUnit};
 use serde_json::Value as Json;
 
 use crate::config::Config;
@@ -57,8 +57,16 @@ impl<'a> Decoder<'a> {
         self.schema.filter(|schema| schema.is_change())
     }
 
+    pub fn column_names(&self) -> Vec<String> {
+        let fields = self.schema.iter().flat_map(|schema| &schema.definition().fields).map(|field| &field.name);
+        fields.chain(&self.options.type_field).cloned().collect()
+    }
+
     pub fn decode(&self, parcel: &Parcel) -> Outcome<Vec<Record>> {
         let (mut options, mut records) = (self.options.clone(), Vec::with_capacity(parcel.len()));
+        if self.format == MessageFormat::Table {
+            options.delimiter = options.delimiter.or(parcel.delimiter).or(Some(Delimiter::COMMA));
+        }
         if self.format == MessageFormat::Table && !parcel.header.is_empty() {
             options.header_line = Some(1);
         } else if self.format == MessageFormat::Table && options.columns.is_empty() {
@@ -125,10 +133,6 @@ impl<'a> Decoder<'a> {
                     let reason = format!("{} {number}: {}", parcel.counts, cause_of(&unreadable.problem));
                     records.push(Record::unreadable(reason, unreadable.text));
                 }
-            }
-            Err(ensue_io::Error::Refused(problem)) if !parcel.header.is_empty() => {
-                let advice = "a followed file has its header on line 1, and commas unless `delimiter` says otherwise";
-                records.push(whole(&format!("{} ({advice})", cause_of(&problem))));
             }
             Err(ensue_io::Error::Refused(problem)) => records.push(whole(&cause_of(&problem))),
             Err(why) => records.push(whole(&why.to_string())),

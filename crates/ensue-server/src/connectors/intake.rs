@@ -64,6 +64,10 @@ impl Intake for Dock<'_> {
         self.reading
     }
 
+    fn column_names(&self) -> Outcome<Vec<String>> {
+        self.decoder().map(|decoder| decoder.column_names())
+    }
+
     fn is_finite(&self) -> bool {
         self.is_finite
     }

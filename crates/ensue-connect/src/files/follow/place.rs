@@ -7,21 +7,23 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use ensue_io::{Delimiter, MAX_RECORD_BYTES, first_record};
+use ensue_io::{Delimiter, MAX_RECORD_BYTES, Options, first_record, title_of};
 use serde::{Deserialize, Serialize};
 
 use crate::Parcel;
 
 const KNOWN_BY_BYTES: u64 = 4096;
 const CHUNK_BYTES: u64 = 256 << 10;
-/// A quote that has been open for so long is a stray one, and spoils only its own line.
-const QUOTE_PATIENCE: Duration = Duration::from_secs(5);
+/// A quote that has been open for so long is a stray one, and spoils only its own line. A header that has not come by
+/// then is taken to be the first line.
+const PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy)]
 pub struct Layout {
-    /// `None` if each line is a record.
-    pub delimiter: Option<Delimiter>,
-    pub has_header: bool,
+    /// Otherwise each line is a record of JSON.
+    pub is_table: bool,
+    /// The names that a header is known by, if there is one.
+    pub header: Option<Vec<String>>,
+    pub options: Options,
 }
 
 /// An open file, as it was at one moment.
@@ -48,11 +50,12 @@ pub struct Place {
     /// Its size when it was last read.
     pub bytes: u64,
     header: Range<u64>,
+    delimiter: Option<Delimiter>,
     /// An LF that comes next ends no further line.
     is_after_cr: bool,
-    /// Since when the next record has been seen to run over its first line.
+    /// Since when the next record has been seen to run over its first line, or the first lines to have no header.
     #[serde(skip)]
-    quote_opened: Option<Instant>,
+    doubted: Option<Instant>,
 }
 
 /// What is left after a reading.
@@ -61,14 +64,14 @@ pub enum Rest {
     Nothing,
     /// A part of a record.
     Unended,
-    /// Lines that may be a part of a record, or may soon prove to be records behind a stray quote.
-    Quoted,
+    /// Lines that may be a title or a part of a record, or may soon prove to be records.
+    Doubted,
     More,
 }
 
 impl Rest {
     pub fn is_awaited(self, is_finite: bool) -> bool {
-        matches!(self, Self::Quoted | Self::More) || (is_finite && self == Self::Unended)
+        matches!(self, Self::Doubted | Self::More) || (is_finite && self == Self::Unended)
     }
 }
 
@@ -88,13 +91,13 @@ impl Place {
     }
 
     /// Moves on by some whole records. `is_last` says that the file will not grow, so that its end ends a record.
-    pub fn read(&mut self, found: &Found, layout: Layout, is_last: bool) -> io::Result<(Parcel, Rest)> {
+    pub fn read(&mut self, found: &Found, layout: &Layout, is_last: bool) -> io::Result<(Parcel, Rest)> {
         let (mut after, mut parcel) = (self.clone(), Parcel::new("", format!("{}, line", found.path.display())));
         let mut rest = after.take(found, layout, is_last, CHUNK_BYTES, &mut parcel)?;
         if rest == Rest::More && after.offset == self.offset {
             rest = after.take(found, layout, is_last, MAX_RECORD_BYTES as u64 + 1, &mut parcel)?;
         }
-        parcel.header = found.read(after.header.clone())?;
+        (parcel.header, parcel.delimiter) = (found.read(after.header.clone())?, after.delimiter);
         parcel.header.truncate(without_line_end(&parcel.header).len());
         let modified = if after.is_at_start() { after.modified } else { Some(found.modified) };
         // The file may have been emptied and written again meanwhile, and then the records are from the wrong place.
@@ -111,7 +114,7 @@ impl Place {
     fn take(
         &mut self,
         found: &Found,
-        layout: Layout,
+        layout: &Layout,
         is_last: bool,
         most: u64,
         parcel: &mut Parcel,
@@ -121,16 +124,30 @@ impl Place {
             return Err(io::Error::other("a file in UTF-16 cannot be followed; convert it to UTF-8"));
         }
         let mut bytes = &chunk[..];
+        if let Some(names) = layout.header.as_ref().filter(|_| self.offset == 0 && !chunk.is_empty()) {
+            match title_of(&chunk, is_last && is_all, &layout.options, names) {
+                Some((length, lines, delimiter)) => {
+                    (bytes, self.offset, self.lines, self.delimiter) =
+                        (&chunk[length..], length as u64, lines, Some(delimiter))
+                }
+                None if is_last || !is_all => {}
+                None if !chunk.trim_ascii().iter().any(|byte| matches!(byte, b'\n' | b'\r')) => {
+                    return Ok(Rest::Unended);
+                }
+                None if self.is_patient() => return Ok(Rest::Doubted),
+                None => {}
+            }
+        }
+        let delimiter =
+            layout.is_table.then(|| layout.options.delimiter.or(self.delimiter).unwrap_or(Delimiter::COMMA));
         while !bytes.is_empty() && !parcel.is_full() {
             let is_too_long = bytes.len() > MAX_RECORD_BYTES;
-            let (length, lines) = match first_record(bytes, layout.delimiter, is_last && is_all) {
+            let (length, lines) = match first_record(bytes, delimiter, is_last && is_all) {
                 Some(record) => record,
                 None if !is_all && !is_too_long => return Ok(Rest::More),
                 None => match first_record(bytes, None, false) {
                     Some(line) if is_too_long => line,
-                    Some(_) if self.quote_opened.get_or_insert_with(Instant::now).elapsed() < QUOTE_PATIENCE => {
-                        return Ok(Rest::Quoted);
-                    }
+                    Some(_) if self.is_patient() => return Ok(Rest::Doubted),
                     // A writer that has stopped within a line has more in its buffer.
                     Some(line) if matches!(bytes, [.., b'\n' | b'\r']) => line,
                     None if is_too_long => return self.pass_long_line(found, &bytes[..1024], parcel),
@@ -141,18 +158,28 @@ impl Place {
             (record, bytes) = bytes.split_at(length);
             let (start, line, text) = (self.offset, self.lines + 1, without_line_end(record));
             self.lines += if self.is_after_cr && record == b"\n" { 0 } else { lines };
-            (self.offset, self.is_after_cr, self.quote_opened) = (start + length as u64, record.ends_with(b"\r"), None);
+            (self.offset, self.is_after_cr, self.doubted) = (start + length as u64, record.ends_with(b"\r"), None);
             match text {
                 _ if text.trim_ascii().is_empty() => {}
-                _ if layout.has_header && self.header.is_empty() => self.header = start..self.offset,
-                _ => parcel.push(line, text),
+                _ if layout.header.is_some() && self.header.is_empty() => self.header = start..self.offset,
+                _ if layout.is_table => parcel.push(line, text),
+                // An array with an object on each line reads as the lines do.
+                _ if matches!(text.trim_ascii(), b"[" | b"]") => {}
+                _ => parcel.push(
+                    line,
+                    text.trim_ascii_end().strip_suffix(b",").filter(|it| it.ends_with(b"}")).unwrap_or(text),
+                ),
             }
         }
         Ok(if self.offset < found.bytes { Rest::More } else { Rest::Nothing })
     }
 
+    fn is_patient(&mut self) -> bool {
+        self.doubted.get_or_insert_with(Instant::now).elapsed() < PATIENCE
+    }
+
     fn pass_long_line(&mut self, found: &Found, start: &[u8], parcel: &mut Parcel) -> io::Result<Rest> {
-        (self.lines, self.quote_opened) = (self.lines + 1, None);
+        (self.lines, self.doubted) = (self.lines + 1, None);
         parcel.push_fault(self.lines, start, "the line is longer than the limit");
         loop {
             let chunk = found.read(self.offset..self.offset + CHUNK_BYTES)?;
