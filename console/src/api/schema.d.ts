@@ -300,6 +300,7 @@ export interface paths {
         /**
          * Explore a file
          * @description The body is any table, JSON, Parquet or Arrow file that `ensue run` reads. Its schema is inferred, and no rule sees it.
+         *     Parquet and Arrow need the right `admin`, since a small file of those can expand to fill the memory.
          */
         post: operations["explore_file"];
         delete?: never;

@@ -18,6 +18,7 @@ use ensue_model::monitor::Types;
 
 pub use self::lanes::Lanes;
 use crate::batch::{Pool, Stream};
+use crate::container::Container;
 use crate::decoder::{Decoder, StepBack};
 use crate::evt::{self, Evt};
 use crate::identity::{Ids, Stamp, attach_headers};
@@ -62,6 +63,11 @@ impl Input {
         self.is_event_text =
             self.is_event_text || evt::recognises(self.source.preview(options.encoding)?.rest(), is_type);
         Ok(())
+    }
+
+    /// Whether it is Parquet or Arrow.
+    pub fn is_columnar(&self, options: &Options) -> Result<bool, Error> {
+        Ok(Container::of(self.source.preview(options.encoding)?.rest()).is_some())
     }
 
     /// Whether it says when its events happened. A pipe of event text must show that from its start.

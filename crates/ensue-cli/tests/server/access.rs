@@ -135,3 +135,15 @@ fn clients_talk_tls_to_a_server_whose_certificate_they_trust() {
     server.run("send ticks.jsonl --ca-certificate own.pem").says(0, "1 sent");
     assert!(server.run("tail ticks --from 0 --no-follow --ca-certificate own.pem").says(0, "").contains("{\"n\":7}"));
 }
+
+#[test]
+fn only_an_admin_explores_a_file_that_can_expand_without_bound() {
+    let server = Server::start("", "");
+    let reader = server.holding("reader", &["read"]);
+    assert_eq!(reader.ok("POST", "/v1/explorations", "n\n1\n")["rows"], 1);
+    for start in [&b"PAR1\x15\0"[..], b"ARROW1\0\0", b"\xff\xff\xff\xff\x08\0\0\0"] {
+        reader.post("/v1/explorations", &[], start).refuses(403, "`admin`");
+        reader.post("/v1/explorations", &[], gzip(start)).refuses(403, "`admin`");
+        assert_eq!(server.post("/v1/explorations", &[], start).status, 400);
+    }
+}

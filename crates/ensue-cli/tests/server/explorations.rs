@@ -68,7 +68,7 @@ fn explorations_keep_to_their_limits() {
     assert_eq!([pick(&first, "rows cut"), pick(&second, "rows cut")], [json!([4, false]), json!([10, true])]);
     server.call("GET", &format!("/v1/explorations/{}/rows", first["id"].as_str().unwrap()), "").refuses(404, "closed");
     open(200).refuses(413, "larger than the limit");
-    server.post("/v1/explorations", &[], gzip(&"1\n".repeat(5000))).refuses(413, "decompressed");
+    server.post("/v1/explorations", &[], gzip("1\n".repeat(5000))).refuses(413, "decompressed");
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn a_body_past_the_limit_is_refused_however_it_comes() {
     server.post("/v1/events/Tick", &[("transfer-encoding", "chunked")], &large).refuses(413, "200.0 KiB");
     let unread = server.using("wrong").call("POST", "/v1/events/Tick", &large.repeat(50));
     assert!(unread.status == 401 && unread.headers["connection"] == "close", "{unread:?}");
-    let within = server.post("/v1/events/Tick", &[("content-encoding", "gzip")], gzip(&ticks(0..15_000)));
+    let within = server.post("/v1/events/Tick", &[("content-encoding", "gzip")], gzip(ticks(0..15_000)));
     assert_eq!(pick(&within.json(), "first_id received"), json!([1, 15_000]));
 }
 

@@ -12,6 +12,7 @@ use arrow_schema::{ArrowError, DataType, FieldRef, Fields, Schema, SchemaRef, Ti
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::{Compression, Type as PhysicalType};
+use parquet::file::metadata::RowGroupMetaData;
 
 use super::table::{Batches, Table, positions};
 use crate::batch::BATCH_RECORDS;
@@ -21,6 +22,9 @@ use crate::source::Source;
 use crate::window::Window;
 use crate::write::printable;
 use crate::{MAX_COLUMNS, MAX_DEPTH, Options, Progress};
+
+/// Of Parquet, once it is decoded.
+const MOST_BATCH_BYTES: u64 = 128 << 20;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -102,9 +106,22 @@ fn parquet(file: File, positions: impl Fn(&Fields) -> Vec<usize>) -> Outcome<Res
     if let Some(codec) = unknown {
         return Ok(Err(format!("it is compressed with {codec}; write it with Snappy, gzip, LZ4 or zstd")));
     }
+    let row_bytes = metadata.metadata().row_groups().iter().map(|group| mean_row_bytes(group, &mask)).max();
+    let batch_rows = (MOST_BATCH_BYTES / row_bytes.unwrap_or(0).max(1)).min(BATCH_RECORDS as u64);
+    if batch_rows == 0 {
+        return Ok(Err(format!("its rows expand to more than {} MiB each", MOST_BATCH_BYTES >> 20)));
+    }
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
-    let reader = Box::new(builder.with_projection(mask).with_batch_size(BATCH_RECORDS).build()?);
-    Ok(Ok(Opened { fields, reader, batches: Some(rows.unsigned_abs().div_ceil(BATCH_RECORDS as u64)) }))
+    let reader = Box::new(builder.with_projection(mask).with_batch_size(batch_rows as usize).build()?);
+    Ok(Ok(Opened { fields, reader, batches: Some(rows.unsigned_abs().div_ceil(batch_rows)) }))
+}
+
+/// By the footer's account. A run of equal values takes next to no room until it is decoded.
+fn mean_row_bytes(group: &RowGroupMetaData, mask: &ProjectionMask) -> u64 {
+    const VALUE_BYTES: i64 = 8;
+    let wanted = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
+    let bytes = wanted.map(|(_, chunk)| chunk.uncompressed_size().max(chunk.num_values().saturating_mul(VALUE_BYTES)));
+    bytes.map(i64::unsigned_abs).fold(0, u64::saturating_add) / group.num_rows().unsigned_abs().max(1)
 }
 
 /// Spark's `INT96` is an instant. The library would read it as a local time, in nanoseconds that overflow after 2262.

@@ -189,3 +189,14 @@ fn a_parquet_schema_that_would_overflow_the_stack_is_refused() {
     let file = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
     assert!(read(file).refusal.unwrap().contains("nest more than 64 deep"));
 }
+
+#[test]
+fn parquet_whose_rows_would_fill_the_memory_is_refused_before_they_are_read() {
+    const ITEMS: usize = 17 << 20;
+    let item = Arc::new(arrow_schema::Field::new_list_field(arrow_schema::DataType::Boolean, false));
+    let flags = Arc::new(arrow_array::BooleanArray::new(arrow_buffer::BooleanBuffer::new_unset(ITEMS), None));
+    let list = arrow_array::ListArray::new(item, arrow_buffer::OffsetBuffer::from_lengths([ITEMS]), flags, None);
+    let [parquet, ..] = containers(&table([("list", Arc::new(list))]));
+    let outcome = read_as(schema("E", &[("list", Type::Bool.array())]), Options::default(), parquet);
+    assert!(outcome.refusal.unwrap().contains("expand to more than 128 MiB"));
+}

@@ -2,11 +2,12 @@
 
 use std::io::Write;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::HttpBody;
 use axum::extract::{Path, Query, Request};
+use axum::{Extension, Json};
 use ensue::{Time, quote_name};
 use ensue_io::write::Op;
 use ensue_io::{Input, Options};
@@ -24,6 +25,7 @@ use crate::http::{App, State};
 use crate::machine::past::stop_if;
 use crate::refusal::Refusal;
 use crate::streams::{self, Reader};
+use crate::tokens::{Right, Token};
 
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(10 * 60);
 const DEFAULT_ROWS: usize = 100_000;
@@ -97,11 +99,13 @@ pub struct ExploredField {
 /// Explore a file
 ///
 /// The body is any table, JSON, Parquet or Arrow file that `ensue run` reads. Its schema is inferred, and no rule sees it.
+/// Parquet and Arrow need the right `admin`, since a small file of those can expand to fill the memory.
 #[utoipa::path(post, path = "/v1/explorations", tag = "exploring", params(Uploading),
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = OK, description = "It is held in memory", body = Exploration)))]
 pub async fn explore_file(
     app: State,
+    Extension(token): Extension<Arc<Token>>,
     Query(asked): Query<Uploading>,
     request: Request,
 ) -> Result<Json<Exploration>, Refusal> {
@@ -121,7 +125,13 @@ pub async fn explore_file(
     let type_name = asked.r#type.filter(|name| !name.is_empty()).unwrap_or_else(|| "Record".to_owned());
     let read = apart(move || {
         let (_turn, input) = (turn, Input::new(copy.path(), Some(type_name))?);
-        file::read(input.named(asked.name.as_deref().unwrap_or("the file")), options, &limits)
+        let input = input.named(asked.name.as_deref().unwrap_or("the file"));
+        if !token.has(Right::Admin) && input.is_columnar(&options)? {
+            return Err(Refusal::Forbidden(
+                "exploring Parquet or Arrow needs the right `admin`; give it as CSV or JSON".into(),
+            ));
+        }
+        file::read(input, options, &limits)
     });
     let file::Read { table, schemas, is_cut, rejected, notes } = read.await.map_err(|why| match why {
         Refusal::Invalid(message) => Refusal::Invalid(as_parameters(&message)),
