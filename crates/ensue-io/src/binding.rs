@@ -152,6 +152,9 @@ impl Binding {
             if !absent.is_empty() {
                 return Err(lacking(unmatched(layout.schema, &absent, &names)));
             }
+            if self.is_partial && self.fixed.is_some() && !self.options.keeps_records_apart {
+                self.check_alone(&layout, &names).map_err(lacking)?;
+            }
             layout.readings.iter().try_for_each(|reading| self.check_spelling(reading, columns))?;
         }
         Ok(())

@@ -110,7 +110,7 @@ impl Csv {
 impl Records for Csv {
     fn survey(&mut self, survey: &mut Survey, type_name: Option<&str>, options: &Options, most: usize) -> bool {
         let rows = &mut self.rows;
-        survey.has_semicolons |= rows.header.delimiter == Delimiter::Byte(b';');
+        survey.note_delimiter(rows.header.delimiter);
         // A table with no rows still has its columns.
         if let Some(columns) =
             type_name.or(self.type_position.is_none().then_some("")).and_then(|name| survey.columns(name))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ensue_model::monitor::Types;
 use ensue_model::view::OP_FIELD;
-use ensue_model::{Row, Schema, SchemaDefinition, Time};
+use ensue_model::{Row, Schema, SchemaDefinition, Time, Type};
 
 use crate::batch::{Pool, Stream};
 use crate::binding::{Binding, Misfit};
@@ -13,6 +13,7 @@ use crate::container::Container;
 use crate::csv::Csv;
 use crate::identity::Ids;
 use crate::json::Json;
+use crate::names::fold;
 use crate::survey::Survey;
 use crate::window::Window;
 use crate::{Batch, Error, Event, Input, MAX_RECORD_BYTES, Options, Problem, Progress, Record, Rejected};
@@ -127,11 +128,15 @@ impl Decoder {
             possible.iter().flat_map(|schema| &schema.definition().fields).map(|field| field.name.as_str()).collect();
 
         let options = &*binding.options;
+        let fields = possible.iter().flat_map(|schema| &schema.definition().fields);
+        let measured =
+            fields.filter(|field| field.ty.is_number() || matches!(field.ty, Type::Date(_))).map(|field| &field.name);
+        let measured: foldhash::HashSet<_> = measured.chain(&options.time_field).map(|name| fold(name)).collect();
         let mut preview = open(input.source.preview(options.encoding)?, input, options, &wanted, Progress::default())?;
         let mut count = if input.source.is_json() { FIRST_SURVEYED_OF_MESSAGE } else { FIRST_SURVEYED };
         loop {
             let has_more = preview.survey(&mut binding.survey, type_name, options, count);
-            binding.survey.conclude();
+            binding.survey.conclude(|column, _| measured.contains(&fold(column)));
             match binding.check(preview.knows_every_column(input.is_partial)) {
                 Ok(()) => break,
                 Err(Misfit::SoFar(_)) if has_more && count * 2 < MOST_SURVEYED => count *= 2,

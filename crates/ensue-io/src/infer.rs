@@ -37,7 +37,7 @@ pub fn infer_respelling(
         let mut records = open(input.source.preview(options.encoding)?, input, options, &[], Progress::default())?;
         records.survey(&mut survey, input.type_name.as_deref(), options, usize::MAX);
     }
-    survey.conclude();
+    survey.conclude(|_, column| column.identifiers == 0);
     let file = inputs.iter().map(Input::name).collect::<Vec<_>>().join(" and ");
     if survey.has_more_types {
         return Err(Problem::new(format!("there are more than {MAX_TYPES} event types")).refusing(&file));

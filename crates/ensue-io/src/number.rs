@@ -10,6 +10,8 @@ pub(crate) enum Notation {
     /// `1.234` has a decimal point, and `1,234` is in doubt.
     #[default]
     PresumedPoint,
+    /// `1,234` has a decimal comma, and `1.234` is in doubt.
+    PresumedComma,
     /// Both are in doubt, as in a table with semicolons.
     Unknown,
 }
@@ -20,7 +22,7 @@ impl Notation {
     pub fn sure_mark(self) -> u8 {
         match self {
             Self::Known(DecimalMark::Point) | Self::PresumedPoint => b'.',
-            Self::Known(DecimalMark::Comma) => b',',
+            Self::Known(DecimalMark::Comma) | Self::PresumedComma => b',',
             Self::Unknown => 0xff,
         }
     }
@@ -116,6 +118,11 @@ impl<'a> Spelling<'a> {
         self.fraction.is_none() && self.exponent.is_empty()
     }
 
+    /// Whether it shows that points part thousands.
+    pub fn groups_by_points(&self) -> bool {
+        self.whole.contains('.')
+    }
+
     /// Whether reading it as a number would lose something: leading zeros, the last digits of a long code, the plus of
     /// a telephone number, or the points of a network address.
     pub fn is_identifier(&self) -> bool {
@@ -131,7 +138,8 @@ impl<'a> Spelling<'a> {
             _ if !self.is_doubtful => false,
             Notation::Known(mark) => self.mark != Some(mark),
             Notation::PresumedPoint if self.mark == Some(DecimalMark::Point) => false,
-            Notation::PresumedPoint | Notation::Unknown => return Err(doubt(self.text)),
+            Notation::PresumedComma if self.mark == Some(DecimalMark::Comma) => false,
+            Notation::PresumedPoint | Notation::PresumedComma | Notation::Unknown => return Err(doubt(self.text)),
         };
         let mut plain = String::with_capacity(self.text.len());
         plain.extend(self.is_negative.then_some('-'));
@@ -204,7 +212,8 @@ mod tests {
         let (small, large) = (Some("1.234".to_owned()), Some("1234".to_owned()));
         assert_eq!(read(Notation::Known(DecimalMark::Point)), (small.clone(), large.clone()));
         assert_eq!(read(Notation::Known(DecimalMark::Comma)), (large, small.clone()));
-        assert_eq!(read(Notation::PresumedPoint), (small, None));
+        assert_eq!(read(Notation::PresumedPoint), (small.clone(), None));
+        assert_eq!(read(Notation::PresumedComma), (None, small));
         assert_eq!(read(Notation::Unknown), (None, None));
     }
 

@@ -10,7 +10,7 @@ use crate::json::Members;
 use crate::names::fold;
 use crate::number::{self, Notation, Spelling};
 use crate::token::{Style, Token, is_blank, parse_json};
-use crate::{DecimalMark, MAX_COLUMNS, Options, Problem};
+use crate::{DecimalMark, Delimiter, MAX_COLUMNS, Options, Problem};
 
 /// The most event types that are told apart in one input.
 pub(crate) const MAX_TYPES: usize = 1024;
@@ -24,11 +24,22 @@ pub(crate) struct Survey {
     /// Their places, whatever the letter case and spaces.
     by_fold: foldhash::HashMap<String, usize>,
     pub has_more_types: bool,
-    /// Whether a point may well part thousands.
-    pub has_semicolons: bool,
-    /// What all columns but those of text prove together, as of the last [`conclude`](Self::conclude).
+    has_semicolons: bool,
+    /// It has a table whose cells can hold a comma with no quotes.
+    has_bare_commas: bool,
+    /// What the columns of numbers and dates show together, as of the last [`conclude`](Self::conclude).
+    pooled: Habits,
+}
+
+/// How some values are spelt.
+#[derive(Clone, Copy, Default)]
+struct Habits {
     marks: Proof<DecimalMark>,
     orders: Proof<DayOrder>,
+    /// As in `1.234,5`.
+    groups_by_points: bool,
+    /// As in `14.03.2024`.
+    has_dates_with_points: bool,
 }
 
 #[derive(Default)]
@@ -65,8 +76,7 @@ pub(crate) struct Evidence {
     pub items: Option<Box<Evidence>>,
     /// Plainly spelt.
     pub first_number: Option<Sample>,
-    marks: Proof<DecimalMark>,
-    orders: Proof<DayOrder>,
+    habits: Habits,
     /// The first `1.234`, `1,234` and `01/02/2024`.
     point_in_doubt: Option<Sample>,
     comma_in_doubt: Option<Sample>,
@@ -115,10 +125,17 @@ impl Survey {
         Some(&mut self.types[at])
     }
 
-    /// Pools the evidence, after records have been noted and before a style is asked for.
-    pub fn conclude(&mut self) {
-        let all = self.types.values().flat_map(|columns| columns.by_name.values());
-        (self.marks, self.orders) = proofs(all.filter(|column| column.texts == 0));
+    pub fn note_delimiter(&mut self, delimiter: Delimiter) {
+        self.has_semicolons |= delimiter == Delimiter::Byte(b';');
+        self.has_bare_commas |= delimiter != Delimiter::COMMA;
+    }
+
+    /// Pools the evidence, after records have been noted and before a style is asked for. Only a column that `is_read` as
+    /// numbers or dates speaks for the others.
+    pub fn conclude(&mut self, is_read: impl Fn(&str, &Evidence) -> bool) {
+        let all = self.types.values().flat_map(|columns| &columns.by_name);
+        self.pooled =
+            habits(all.filter(|(name, column)| column.texts == 0 && is_read(name, column)).map(|(_, column)| column));
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &Evidence> {
@@ -131,19 +148,30 @@ impl Survey {
 
     /// How the columns of that name spell their values.
     pub fn style(&self, name: &str, options: &Options) -> Style {
-        let unproved = if self.has_semicolons { Notation::Unknown } else { Notation::PresumedPoint };
-        let (marks, orders) = proofs(self.named(name));
-        let (mark, day_order) = match options.keeps_records_apart {
-            true => (None, None),
-            false => (marks.settle(self.marks), orders.settle(self.orders)),
+        let (own, pooled) =
+            if options.keeps_records_apart { Default::default() } else { (habits(self.named(name)), self.pooled) };
+        let is_continental = self.has_semicolons || (self.has_bare_commas && pooled.has_dates_with_points);
+        let notation = match (options.decimal_mark, own.marks.settle(pooled.marks)) {
+            (Some(given), _) => Notation::Known(given),
+            // One `2,5` may be a slip, and must not make thousands of every `1.125`.
+            (_, Some(DecimalMark::Comma)) if !(is_continental || own.groups_by_points || pooled.groups_by_points) => {
+                Notation::PresumedComma
+            }
+            (_, Some(proved)) => Notation::Known(proved),
+            _ if is_continental => Notation::Unknown,
+            _ => Notation::PresumedPoint,
         };
-        let mark = options.decimal_mark.or(mark);
-        Style { notation: mark.map_or(unproved, Notation::Known), day_order }
+        Style { notation, day_order: own.orders.settle(pooled.orders) }
     }
 }
 
-fn proofs<'a>(columns: impl Iterator<Item = &'a Evidence>) -> (Proof<DecimalMark>, Proof<DayOrder>) {
-    columns.fold(Default::default(), |(marks, orders), column| (column.marks.and(marks), column.orders.and(orders)))
+fn habits<'a>(columns: impl Iterator<Item = &'a Evidence>) -> Habits {
+    columns.fold(Habits::default(), |all, Evidence { habits, .. }| Habits {
+        marks: all.marks.and(habits.marks),
+        orders: all.orders.and(habits.orders),
+        groups_by_points: all.groups_by_points | habits.groups_by_points,
+        has_dates_with_points: all.has_dates_with_points | habits.has_dates_with_points,
+    })
 }
 
 impl Columns {
@@ -186,7 +214,10 @@ impl Evidence {
                 let is_identifier = spelling.is_identifier();
                 match spelling.mark {
                     _ if matches!(token, Token::Number(_)) || (is_identifier && spelling.is_integer()) => {}
-                    mark if !spelling.is_doubtful => self.marks.add(mark),
+                    mark if !spelling.is_doubtful => {
+                        self.habits.marks.add(mark);
+                        self.habits.groups_by_points |= spelling.groups_by_points();
+                    }
                     Some(DecimalMark::Point) => _ = self.point_in_doubt.get_or_insert_with(sample),
                     _ => _ = self.comma_in_doubt.get_or_insert_with(sample),
                 }
@@ -204,7 +235,8 @@ impl Evidence {
             }
             _ if let Some(date) = Written::of(text) => {
                 self.dates += 1;
-                self.orders.add(date.proven_order());
+                self.habits.orders.add(date.proven_order());
+                self.habits.has_dates_with_points |= text.bytes().find(|byte| !byte.is_ascii_digit()) == Some(b'.');
                 if date.is_doubtful() {
                     self.date_in_doubt.get_or_insert_with(sample);
                 }
@@ -269,6 +301,7 @@ impl Evidence {
         let (text, line) = match style.notation {
             Notation::Known(_) => None,
             Notation::PresumedPoint => self.comma_in_doubt.as_ref(),
+            Notation::PresumedComma => self.point_in_doubt.as_ref(),
             Notation::Unknown => self.comma_in_doubt.as_ref().or(self.point_in_doubt.as_ref()),
         }?;
         Some(Problem::new(number::doubt(text)).on_line(*line))

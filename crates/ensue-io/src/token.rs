@@ -109,7 +109,8 @@ impl<'a> Token<'a> {
 
 /// Whether the text is how some program writes a missing value. In a text field it is just text.
 pub(crate) fn is_blank(text: &str) -> bool {
-    text.len() <= 4 && ["", "na", "n/a", "null", "none", "\\N"].iter().any(|blank| blank.eq_ignore_ascii_case(text))
+    text.len() <= 4
+        && ["", "na", "n/a", "#n/a", "null", "none", "\\N"].iter().any(|blank| blank.eq_ignore_ascii_case(text))
 }
 
 /// Whether a number can be expanded at little cost.

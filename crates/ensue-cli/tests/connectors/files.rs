@@ -100,7 +100,7 @@ fn each_table_has_its_own_header_and_text_stays_text() {
 fn a_table_is_read_under_a_title_and_with_its_own_delimiter() {
     let mut server = start(&format!("{FOLLOW}format = 'csv'"));
     let log = server.folder.path().join("pay.log");
-    append(&log, "Payments by account, March\n");
+    append(&log, "Payments by account and amount\n");
     eventually("the title was seen", || report(&server, "log")["state"] == "running");
     append(&log, "\n;;\nID;Account;Amount\n1;\"a;\nb\";5\n");
     await_events(&server, 1);
@@ -114,6 +114,15 @@ fn a_table_is_read_under_a_title_and_with_its_own_delimiter() {
     assert_same(&rows_of(server.published("totals")), &[total(1, "a;\nb", 5), total(3, "c,d", 11), total(4, "e", 18)]);
     let [rejected] = &rows_of(server.published("Rejected"))[..] else { panic!("there is not one") };
     assert!(rejected["reason"].as_str().unwrap().contains("pay.log, line 7: `Amount`"), "{rejected}");
+}
+
+#[test]
+fn columns_that_are_given_overrule_the_header() {
+    let server = start(&format!("{FOLLOW}format = 'csv'\nheader = true\ncolumns = ['id', 'account', 'amount']"));
+    append(&server.folder.path().join("pay.log"), "number,owner,sum\n0,a0,0\n1,a1,1\n");
+    await_events(&server, 2);
+    assert_same(&rows_of(server.published("totals")), &totals(2));
+    assert_eq!(server.published("Rejected"), [(); 0].map(Value::from));
 }
 
 #[test]

@@ -32,6 +32,7 @@ pub(super) struct Header {
     line: u64,
     /// How many of the wanted names it has.
     wanted_names: usize,
+    fits_the_rows: bool,
     /// The bytes before the first record, and that record's line.
     pub length: usize,
     pub next_line: u64,
@@ -95,7 +96,7 @@ impl Header {
         if merit.wanted_names == 0 && options.header_line.is_none() && values * 2 >= header.named {
             return refuse("this looks like data, not a header; name the columns with --columns".to_owned());
         }
-        header.wanted_names = merit.wanted_names;
+        (header.wanted_names, header.fits_the_rows) = (merit.wanted_names, merit.fits_the_rows);
         Ok(header)
     }
 }
@@ -104,7 +105,10 @@ impl Header {
 pub fn title_of(head: &[u8], is_last: bool, options: &Options, names: &[String]) -> Option<(usize, u64, Delimiter)> {
     let header =
         Header::find(&mut Window::of(head.to_vec(), !is_last), options, names.iter().map(String::as_str)).ok()?;
-    (2 * header.wanted_names > names.len()).then(|| (header.start, header.line - 1, header.delimiter))
+    // Any title splits at spaces, so such a header must be borne out by a row.
+    let is_borne_out =
+        header.delimiter != Delimiter::Spaces || (header.fits_the_rows && header.length < head.trim_ascii_end().len());
+    (2 * header.wanted_names > names.len() && is_borne_out).then(|| (header.start, header.line - 1, header.delimiter))
 }
 
 /// Excel's first line `sep=;`, and its length.
@@ -149,6 +153,7 @@ fn best_row(
             start: row.start,
             line: row.line,
             wanted_names: 0,
+            fits_the_rows: false,
             length: row.end,
             next_line: row.next_line,
             note: (index > 0 && options.header_line.is_none())

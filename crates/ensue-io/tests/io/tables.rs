@@ -93,6 +93,24 @@ fn what_has_two_meanings_is_refused_until_an_option_settles_it() {
 }
 
 #[test]
+fn only_columns_that_are_read_as_numbers_prove_a_decimal_mark() {
+    assert_eq!(read("t,item,price\n1,\"2,5\",1.250\n"), clean(&[sold(1, "2,5", 1.25)]));
+    assert_eq!(read("t,item,price,sizes\n1,a,1.250,\"38,40\"\n"), clean(&[sold(1, "a", 1.25)]));
+}
+
+#[test]
+fn one_comma_or_dotted_dates_put_thousands_in_doubt() {
+    for table in ["t,item,price\n1,a,1.250\n2,b,\"2,5\"\n", "t\titem\tprice\n14.03.2024\ta\t1.250\n"] {
+        assert!(read(table).refusal.unwrap().contains("could be 1.250 or 1250"), "{table}");
+    }
+}
+
+#[test]
+fn a_spreadsheet_s_missing_value_is_null() {
+    assert_eq!(read("t,item,price\n1,#N/A,#N/A\n").events, [r##"1 {"t":1,"item":"#N/A","price":null}"##]);
+}
+
+#[test]
 fn a_value_far_down_the_file_settles_those_above_it() {
     let outcome = read(format!("t;item;price\n{}14/03/2024;b;0,5\n", "01/03/2024;a;1.250\n".repeat(3000)));
     assert_eq!((&outcome.events[0], outcome.events.len()), (&sold(FIRST, "a", 1250.0), 3001));

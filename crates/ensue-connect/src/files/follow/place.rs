@@ -98,7 +98,12 @@ impl Place {
             rest = after.take(found, layout, is_last, MAX_RECORD_BYTES as u64 + 1, &mut parcel)?;
         }
         (parcel.header, parcel.delimiter) = (found.read(after.header.clone())?, after.delimiter);
-        parcel.header.truncate(without_line_end(&parcel.header).len());
+        // Columns that are given overrule it.
+        parcel.header.truncate(if layout.options.columns.is_empty() {
+            without_line_end(&parcel.header).len()
+        } else {
+            0
+        });
         let modified = if after.is_at_start() { after.modified } else { Some(found.modified) };
         // The file may have been emptied and written again meanwhile, and then the records are from the wrong place.
         match found.checksum(after.offset)? {
