@@ -50,7 +50,7 @@ impl Ordering {
         let usual = TimeOrder::within(self.lateness?);
         Some(TimeOrder {
             idle: self.idle.map_or(usual.idle, |limit| limit.0),
-            horizon: self.horizon.map_or(usual.horizon, |limit| limit.0),
+            horizon: self.horizon.map_or(usual.horizon, |limit| limit.0.or(Some(Duration::MAX))),
             most_waiting: self.most_waiting.unwrap_or(usual.most_waiting),
             ..usual
         })

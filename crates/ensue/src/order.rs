@@ -16,9 +16,10 @@ use crate::{Engine, Error, EventType};
 
 /// Rows that are kept for [`Engine::spare_row`].
 const MOST_SPARES: usize = 4096;
-const USUAL_HORIZON: Duration = Duration::from_secs(3600);
+/// How far a sender's clock may be ahead, where there is no horizon. It is less than any wrong time zone makes.
+const USUAL_LEAD: Duration = Duration::from_secs(15 * 60);
 
-/// How [`Engine::receive`] orders events. The default waits for nothing but other sources, and doubts only a date in the future.
+/// How [`Engine::receive`] orders events. The default waits for nothing but other sources, and doubts only a time well after its [detection](Arrival::detected).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeOrder {
     /// How far an event may be behind the latest of its source.
@@ -26,7 +27,8 @@ pub struct TimeOrder {
     /// After so much [silence](Engine::listened), a source is not waited for.
     pub idle: Option<Duration>,
     /// An event that is this much and the lateness ahead of its source is not believed until others bear it out. With
-    /// none, that holds only of one that is an hour ahead both of its source and of its [detection](Arrival::detected).
+    /// none, that holds only of one that is 15 minutes ahead both of its source and of its [detection](Arrival::detected).
+    /// With `Duration::MAX`, every time is believed.
     pub horizon: Option<Duration>,
     /// With more events than this waiting, the earliest waits no longer.
     pub most_waiting: usize,
@@ -56,8 +58,8 @@ impl Default for TimeOrder {
 impl TimeOrder {
     /// With a horizon of an hour. A source is idle after as long as the lateness, and at least two seconds.
     pub fn within(lateness: Duration) -> Self {
-        let idle = lateness.max(Duration::from_secs(2));
-        Self { lateness, idle: Some(idle), horizon: Some(USUAL_HORIZON), ..Self::default() }
+        let (idle, horizon) = (lateness.max(Duration::from_secs(2)), Duration::from_secs(3600));
+        Self { lateness, idle: Some(idle), horizon: Some(horizon), ..Self::default() }
     }
 
     fn limits(self, resolution: Resolution) -> Limits {
@@ -69,7 +71,7 @@ impl TimeOrder {
 
 impl Stage {
     pub(crate) fn of(resolution: Resolution) -> Self {
-        Self::new(TimeOrder::default().limits(resolution), ticks(USUAL_HORIZON, resolution))
+        Self::new(TimeOrder::default().limits(resolution), ticks(USUAL_LEAD, resolution))
     }
 }
 

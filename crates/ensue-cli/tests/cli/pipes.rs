@@ -68,7 +68,7 @@ fn with_no_lateness_a_date_in_the_future_harms_no_other_event() {
         live.write(&format!("{{\"t\":{time},\"v\":\"{name}\"}}\n"));
         assert_eq!(live.line()["row"], json!({"v": name}));
     }
-    for (time, name) in [(now + 2 * HOUR, "wrong zone"), (now + 1, "b"), (now + 2, "c"), (now + 3, "d")] {
+    for (time, name) in [(now + HOUR, "wrong zone"), (now + 1, "b"), (now + 2, "c"), (now + 3, "d")] {
         live.write(&format!("{{\"t\":{time},\"v\":\"{name}\"}}\n"));
     }
     assert_eq!([live.line()["row"].take(), live.line()["row"].take()], [json!({"v": "b"}), json!({"v": "c"})]);
@@ -79,9 +79,12 @@ fn with_no_lateness_a_date_in_the_future_harms_no_other_event() {
 
 #[test]
 fn a_pipe_that_is_wholly_in_the_future_is_believed() {
-    for rows in
-        ["2099-01-01,1\n", "2099-01-01,1\n2099-01-09,2\n", "2099-01-01,1\n2099-03-01,2\n2099-06-01,3\n2100-01-01,4\n"]
-    {
+    for rows in [
+        "2099-01-01,1\n",
+        "2099-01-01,1\n2099-01-09,2\n",
+        "2099-01-01,1\n2199-01-01,2\n2199-01-01,3\n",
+        "2099-01-01,1\n2099-03-01,2\n2099-06-01,3\n2100-01-01,4\n",
+    ] {
         let mut live = Live::start("select v from E", "--time t");
         live.write(&format!("t,v\n{rows}"));
         let (status, stderr) = live.end();

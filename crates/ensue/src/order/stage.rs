@@ -33,7 +33,7 @@ pub(super) struct Limits {
 pub(crate) struct Stage {
     pub(super) limits: Limits,
     /// Stands in for the horizon, if the limits have none.
-    usual_horizon: Time,
+    usual_lead: Time,
     sources: Vec<Source>,
     marks: Least,
     /// The time of each source's earliest event.
@@ -66,11 +66,11 @@ pub(super) enum Refusal {
 }
 
 impl Stage {
-    pub(super) fn new(limits: Limits, usual_horizon: Time) -> Self {
+    pub(super) fn new(limits: Limits, usual_lead: Time) -> Self {
         let (sources, marks, firsts, refused) = Default::default();
         Self {
             limits,
-            usual_horizon,
+            usual_lead,
             sources,
             marks,
             firsts,

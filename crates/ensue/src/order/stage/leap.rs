@@ -29,8 +29,8 @@ impl Stage {
     /// Whether the event needs no witness, if time is known to have come to `known`.
     #[inline(always)]
     pub(super) fn is_credible(&self, source: usize, known: Time, event: &Waiting) -> bool {
-        (self.limits.horizon.is_none() && event.time <= event.detected.saturating_add(self.leeway()))
-            || event.time <= self.reach(source, known)
+        let is_trusted = self.limits.horizon.map_or_else(|| !self.is_premature(source, event), |it| it == Time::MAX);
+        is_trusted || event.time <= self.reach(source, known)
     }
 
     /// The latest time that follows on from the source's.
@@ -43,7 +43,7 @@ impl Stage {
     /// The longest gap that is usual.
     #[inline(always)]
     fn leeway(&self) -> Time {
-        self.limits.horizon.unwrap_or(self.usual_horizon).saturating_add(self.limits.lateness)
+        self.limits.horizon.unwrap_or(self.usual_lead).saturating_add(self.limits.lateness)
     }
 
     fn agree(&self, one: Time, other: Time) -> bool {
@@ -96,7 +96,7 @@ impl Stage {
     fn refuse_stale_start(&mut self, source: usize, others: Option<Time>) {
         let Source { progress: NEVER, suspects, .. } = &self.sources[source] else { return };
         let ([Suspect { event: first, .. }, later @ ..], NEVER) = (&suspects[..], self.bound.0) else { return };
-        let is_beyond = |time| is_gulf(first.time, time, self.leeway());
+        let is_beyond = |time| self.limits.horizon.is_some() && is_gulf(first.time, time, self.leeway());
         let is_witnessed = match later {
             [one, other] => self.agree(one.event.time, other.event.time),
             [next] => is_beyond(first.detected) && self.agree(next.event.time, next.event.detected),
@@ -155,7 +155,12 @@ impl Stage {
         let run = self.run(source);
         let is_borne_out = |&at: &usize| match run[at + 1..].iter().map(|later| later.event.time).max() {
             Some(later) => run[at].event.time <= self.reach(source, later),
-            None if self.limits.horizon.is_none() && self.latest_progress().is_none() => true,
+            // With no horizon, an event that turns out to be the only one has nothing to harm.
+            None if self.limits.horizon.is_none()
+                && self.sources.iter().all(|it| !it.is_open && it.progress == NEVER) =>
+            {
+                true
+            }
             None => !self.is_premature(source, &run[at].event),
         };
         let time = (0..run.len()).find(is_borne_out).map(|at| run[at].event.time);

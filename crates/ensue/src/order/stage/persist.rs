@@ -56,7 +56,7 @@ impl Stage {
     /// One for the same clock as this. `None` if the rows run out.
     pub(crate) fn load(&self, saved: Saved, rows: &mut impl Iterator<Item = Row>) -> Option<Self> {
         let mut stage =
-            Self { bound: saved.bound, has_begun: saved.has_begun, ..Self::new(saved.limits, self.usual_horizon) };
+            Self { bound: saved.bound, has_begun: saved.has_begun, ..Self::new(saved.limits, self.usual_lead) };
         for SavedSource { name, progress, silence, is_open, events } in saved.sources {
             let number = stage.open(&name);
             let source = &mut stage.sources[number];
