@@ -1056,9 +1056,13 @@ export interface components {
         };
         Deployed: {
             dry_run: boolean;
+            /** @description Those that it had, and that have no statement in the new rules. */
+            ended_streams: string[];
             filled_since?: components["schemas"]["i64"] | null;
             module: string;
             parts: components["schemas"]["Part"][];
+            /** @description There was a module of that name. */
+            replaces: boolean;
             /** @description Those of the module, and of the modules that use it. */
             streams: string[];
             warnings: components["schemas"]["Diagnostic"][];
@@ -1765,6 +1769,8 @@ export interface components {
         Types: {
             /** @description `wall` or `occurrence`. */
             clock: string;
+            /** @description Whether it matters to the rules when an event happens. */
+            depends_on_time: boolean;
             /**
              * Format: u-int64
              * @description Of one request, once it is decompressed.

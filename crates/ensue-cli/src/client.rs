@@ -53,6 +53,9 @@ pub enum Command {
     Backup {
         /// The archive to write, which `ensue restore` reads
         file: PathBuf,
+        /// Replace the file if it exists
+        #[arg(long)]
+        force: bool,
         #[command(flatten)]
         remote: Remote,
     },
@@ -111,7 +114,7 @@ impl Command {
             Self::Query { query, remote } => print_query(&remote.connect()?, &query),
             Self::Status { json, remote } => print_status(&remote.connect()?, json),
             Self::Token(token) => token.run(),
-            Self::Backup { file, remote } => back_up(&remote.connect()?, &file),
+            Self::Backup { file, force, remote } => back_up(&remote.connect()?, &file, force),
         }
     }
 }
@@ -136,7 +139,20 @@ impl Deploy {
             .json(&flags.into_iter().fold(request, |request, (flag, is)| request.with(flag, is.then_some(is))))?;
         reply["warnings_text"].as_str().into_iter().filter(|text| !text.is_empty()).for_each(say);
         print(table::of(&reply["parts"], &["module", "statement", "part", "fate", "discards"]).as_bytes())?;
-        say(format_args!("{} {name}", if self.dry_run { "did not deploy" } else { "deployed" }));
+        let deed = if self.dry_run {
+            "did not deploy"
+        } else if reply["replaces"] == true {
+            "replaced"
+        } else {
+            "deployed"
+        };
+        say(format_args!("{deed} {name}"));
+        for stream in reply["ended_streams"].as_array().into_iter().flatten() {
+            say(format_args!(
+                "note: no statement gives `{}` in the new rules; for a second module, give --name",
+                table::cell(stream)
+            ));
+        }
         Ok(())
     }
 }
@@ -222,16 +238,18 @@ fn print_status(server: &Connection, as_json: bool) -> Result<(), Failure> {
 }
 
 /// The file appears only once it is whole, and only its owner can read it.
-fn back_up(server: &Connection, file: &Path) -> Result<(), Failure> {
+fn back_up(server: &Connection, file: &Path, replaces: bool) -> Result<(), Failure> {
     let cannot = |why: io::Error| Failure::Fault(format!("cannot write {}: {why}", file.display()));
     if file.metadata().is_ok_and(|found| !found.is_file()) {
         return Err(Failure::call(format!("{} is not a file, and would be replaced by one", file.display())));
+    } else if file.exists() && !replaces {
+        return Err(Failure::call(format!("{} exists; give --force to replace it", file.display())));
     }
     let folder = std::path::absolute(file).map_err(cannot)?.with_file_name("");
     let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(cannot)?;
     let bytes = io::copy(&mut server.stream(&Request::new("GET", ["backup"]))?, &mut draft).map_err(cannot)?;
     draft.as_file().sync_all().map_err(cannot)?;
-    draft.persist(file).map_err(|why| cannot(why.error))?;
+    if replaces { draft.persist(file) } else { draft.persist_noclobber(file) }.map_err(|why| cannot(why.error))?;
     say(format_args!("wrote {bytes} bytes to {}", file.display()));
     Ok(())
 }

@@ -7,8 +7,10 @@ mod tags;
 
 use std::collections::BTreeMap;
 use std::fmt::{Arguments, Write};
+use std::fs::DirBuilder;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
@@ -30,6 +32,7 @@ const SCENES: [(&str, &str, &str); 4] = [
     ("ships", include_str!("../demo/ships.epl"), include_str!("../demo/ships.json")),
 ];
 
+const MARK_FILE: &str = "demo";
 const STEPS_A_SECOND: u64 = 10;
 const STEP: Duration = Duration::from_millis(1000 / STEPS_A_SECOND);
 /// Steps that are further behind than this are given up, rather than sent in a rush.
@@ -41,7 +44,7 @@ pub struct Demo {
     /// The address and the port; port 0 takes any that is free
     #[arg(long, value_name = "ADDR", default_value = Config::DEFAULT_LISTEN, value_parser = address)]
     listen: SocketAddr,
-    /// Keep everything here, rather than in a temporary folder
+    /// Keep everything in this new folder, rather than in a temporary folder
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Events a second in all. Trades make up what the others leave
@@ -83,6 +86,7 @@ impl Demo {
         let temporary = self.data.is_none().then(|| tempfile::Builder::new().prefix("ensue-demo-").tempdir());
         let temporary = temporary.transpose().map_err(|why| Failure::Fault(format!("cannot make a folder: {why}")))?;
         let data = self.data.or(temporary.as_ref().map(|folder| folder.path().to_owned())).unwrap_or_default();
+        claim(&data)?;
         let (token, kept) = (given_token()?, ByteSize::mib(256));
         let token_file = token.is_none().then(|| data.join("token"));
         let retention = Retention { log: kept, streams: kept, checkpoint_after: ByteSize::mib(64) };
@@ -101,6 +105,19 @@ impl Demo {
         server.run();
         Ok(())
     }
+}
+
+/// In any other folder, the demo would replace rules and trim the log.
+fn claim(folder: &Path) -> Result<(), Failure> {
+    let mark = folder.join(MARK_FILE);
+    if !mark.exists() && folder.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+        return Err(Failure::call(format!(
+            "{} is not the demo's; give --data a folder that is new or empty",
+            folder.display()
+        )));
+    }
+    let marked = DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| std::fs::write(mark, ""));
+    marked.map_err(|why| Failure::Fault(format!("cannot write in {}: {why}", folder.display())))
 }
 
 fn set_up(server: &Server) -> Result<(), ensue_server::Error> {

@@ -5,6 +5,7 @@ mod outbox;
 mod types;
 
 use ensue::Time;
+use ensue_io::write::printable;
 use ensue_io::{Input, Options};
 use ensue_job::{check_type, choose_type};
 
@@ -14,6 +15,9 @@ use self::types::Types;
 use super::connection::{Remote, Request};
 use crate::failure::Failure;
 use crate::inputs::{self, InputArg, Reading};
+
+const ALL_NOW: &str = "the server runs on the wall clock, and would take all these events as happening now; start it with \
+    --time, or if that is what you want, give --now here and no --time";
 
 #[derive(clap::Args)]
 pub struct Send {
@@ -26,6 +30,9 @@ pub struct Send {
     /// Then close the source, so that none of its events waits for a later one
     #[arg(long)]
     close: bool,
+    /// Send a file that has dates even to a server on the wall clock, where its events all happen now
+    #[arg(long, conflicts_with = "time")]
+    now: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -38,10 +45,7 @@ impl Send {
         let server = self.remote.connect()?;
         let types: Types = server.json(&Request::new("GET", ["types"]))?;
         if options.time_field.is_some() && !types.is_on_occurrence_time() {
-            return Err(Failure::call(
-                "the server runs on the wall clock, and would take all these events as happening now; start it with \
-                 --time, or leave --time out here if that is what you want",
-            ));
+            return Err(Failure::call(ALL_NOW));
         } else if types.types.is_empty() {
             return Err(Failure::Fault("the server's rules take no events; `ensue deploy` some first".to_owned()));
         }
@@ -65,6 +69,16 @@ impl Send {
                     input.type_name = Some(chosen?);
                 }
             }
+            if !self.now
+                && types.minds_arrival_of(input.type_name.as_deref())
+                && let Some(column) = date_column(&input, &options)
+            {
+                return Err(Failure::call(format!(
+                    "{} has dates in `{}`, but {ALL_NOW}",
+                    input.name(),
+                    printable(&column)
+                )));
+            }
             let lane = Lane::open(input, &options, &types, &schemas)?;
             if lane.is_timed { timed.push(lane) } else { untimed.push(lane) }
         }
@@ -78,6 +92,12 @@ impl Send {
         let outcome = send_all().and_then(|()| if self.close { outbox.close() } else { Ok(()) });
         outbox.sum_up(outcome)
     }
+}
+
+/// A pipe is taken to be live. What cannot be read is reported when it is sent.
+fn date_column(input: &Input, options: &Options) -> Option<String> {
+    let inferred = (!input.is_pipe()).then(|| ensue_io::infer(std::slice::from_ref(input), options))?;
+    inferred.ok()?.dates.into_iter().next()
 }
 
 /// An event would be late if it came after a later one of another input.

@@ -127,7 +127,7 @@ fn clients_talk_tls_to_a_server_whose_certificate_they_trust() {
     server.restart();
     assert!(server.url.starts_with("https://"));
     server.write("ticks.epl", TICKS);
-    server.write("ticks.jsonl", ticks([7]));
+    server.write("ticks.jsonl", r#"{"n":7,"note":null}"#);
     server.run("deploy ticks.epl").says(1, "certificate");
     server.run("deploy ticks.epl --ca-certificate other.pem").says(1, "certificate");
     server.run("deploy ticks.epl --ca-certificate own.key").says(2, "holds no certificate");

@@ -21,9 +21,11 @@ fn deploy_says_what_becomes_of_the_state() {
     assert!(server.run("deploy next.epl --name sums --try").says(0, "3 events gave 2 rows").contains("{\"n\":5}"));
     assert!(server.run("deploy next.epl --name sums --dry-run").says(0, "did not deploy").contains("empty  yes"));
     server.run("deploy next.epl --name sums").says(1, "give --discard");
-    assert!(server.run("deploy next.epl --name sums --discard --fill").says(0, "deployed").contains("filled"));
+    assert!(server.run("deploy next.epl --name sums --discard --fill").says(0, "replaced sums").contains("filled"));
     server.send("Tick", &ticks([4]));
     assert_eq!(server.column("sums", "n"), json!([1, 3, 6, 9]));
+    server.write("other.epl", "create schema Tick(n int); @name('all') select * from Tick");
+    server.run("deploy other.epl --name sums --discard").says(0, "no statement gives `sums`");
     server.run("undeploy sums").says(0, "");
     server.run("undeploy sums").says(1, "sums");
 }
@@ -96,7 +98,7 @@ fn send_names_the_place_of_what_is_turned_away() {
     }
     server.write(
         "orders.jsonl",
-        "{\"id\":1}\n[{\"id\":2},{\"$op\":\"delete\",\"id\":1}]\n[{\"id\":3},{\"$op\":\"insert\",\"id\":2}]",
+        "{\"id\":1,\"size\":5}\n[{\"id\":2},{\"$op\":\"delete\",\"id\":1}]\n[{\"id\":3},{\"$op\":\"insert\",\"id\":2}]",
     );
     server.run("send orders.jsonl").says(1, "rejected: orders.jsonl, record 3");
     assert_eq!(server.query("select id from Orders"), json!([{"id": 2}]));
@@ -169,6 +171,26 @@ fn send_refuses_times_that_the_server_would_not_heed() {
     server.run("send a.csv --time time").says(2, "runs on the wall clock");
     assert_eq!(server.get("/v1/status")["events"]["received"], 0);
     server.run("send a.csv --close").says(0, "1 sent");
+}
+
+#[test]
+fn send_asks_before_it_puts_a_dated_file_into_windows_of_the_wall_clock() {
+    let server = Server::with(&format!("{DEPOSITS}#time(1 hour)"), "", "");
+    server.write("a.csv", "time,account,amount\n2026-03-16 09:00,a,1\n");
+    server.run("send a.csv").says(2, "a.csv has dates in `time`");
+    assert_eq!(server.get("/v1/status")["events"]["received"], 0);
+    server.run("send a.csv --now").says(0, "1 sent");
+}
+
+#[test]
+fn send_refuses_a_misspelt_key_before_it_sends() {
+    let server = Server::with(DEPOSITS, "", "");
+    let record = r#"{"time":1,"account":"a","amuont":1}"#;
+    server.write("a.jsonl", record);
+    server.run("send a.jsonl").says(1, "did you mean `amuont`?");
+    Outcome::of(&mut server.command("send -"), record.as_bytes()).says(1, "did you mean `amuont`?");
+    assert_eq!(server.get("/v1/status")["events"]["received"], 0);
+    Outcome::of(&mut server.command("send -"), br#"{"time":1,"account":"a"}"#).says(0, "1 sent");
 }
 
 #[test]

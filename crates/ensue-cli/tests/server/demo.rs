@@ -51,3 +51,10 @@ fn its_link_logs_in_to_dashboards_whose_streams_all_have_rows_and_it_leaves_noth
     assert!(demo.0.wait().unwrap().success());
     assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
 }
+
+#[test]
+fn it_keeps_out_of_a_server_s_folder() {
+    let mut server = Server::with(TICKS, "", "");
+    server.terminate();
+    server.run("demo --listen 127.0.0.1:0 --data data").says(2, "new or empty");
+}

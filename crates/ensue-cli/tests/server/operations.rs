@@ -66,7 +66,9 @@ fn a_backup_has_the_rules_the_state_the_rows_and_the_tokens() {
     let reader = server.holding("reader", &["read"]);
     server.send("Tick", &ticks(1..=2));
     server.run("backup data").says(2, "is not a file");
-    server.run("backup saved.tar").says(0, "wrote");
+    server.write("saved.tar", "older");
+    server.run("backup saved.tar").says(2, "give --force");
+    server.run("backup saved.tar --force").says(0, "wrote");
     server.send("Tick", &ticks([100]));
     server.run("restore saved.tar --data data").says(1, "another server");
 

@@ -1,6 +1,6 @@
 //! Deploying, replacing, trying and removing rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use axum::Json;
@@ -69,6 +69,10 @@ pub struct Deployed {
     dry_run: bool,
     /// Those of the module, and of the modules that use it.
     streams: Vec<String>,
+    /// There was a module of that name.
+    replaces: bool,
+    /// Those that it had, and that have no statement in the new rules.
+    ended_streams: Vec<String>,
     parts: Vec<Part>,
     warnings: Vec<Diagnostic>,
     /// The warnings, each with its line, for a person.
@@ -133,7 +137,12 @@ pub async fn put(
 ) -> Result<Json<Deployed>, Refusal> {
     let text = rules_in(&app, &module, &body).await?;
     let deploy = Deploy { module: module.clone(), text, dry_run, discard, is_from_file: false };
-    let bytes = deploy.text.len();
+    let (bytes, name) = (deploy.text.len(), module.clone());
+    let look = move |machine: &mut Machine| {
+        let own = machine.catalog.streams.iter().filter(|(_, feeder)| feeder.module.as_ref() == Some(&name));
+        Ok((machine.ledger.modules.contains_key(&name), Vec::from_iter(own.map(|(stream, _)| stream.clone()))))
+    };
+    let (replaces, mut ended_streams) = app.node.visit(look).await?;
     let (Replaced { parts, warnings, statements, .. }, filled_since) = if fill {
         let first = Deploy { dry_run: true, ..deploy.clone() };
         let trial = app.node.visit(move |machine| {
@@ -158,10 +167,15 @@ pub async fn put(
         tracing::info!(module, discarded = parts.iter().filter(|part| part.discards).count(), "deployed");
     }
     let with_names = modules_with_names(statements.iter());
+    let streams = Vec::from_iter(statements.iter().filter_map(|statement| stream_of(statement, &with_names)));
+    let fed: HashSet<_> = streams.iter().collect();
+    ended_streams.retain(|stream| !fed.contains(stream));
     Ok(Json(Deployed {
         module,
         dry_run,
-        streams: statements.iter().filter_map(|statement| stream_of(statement, &with_names)).collect(),
+        streams,
+        replaces,
+        ended_streams,
         parts: parts.into_iter().map(Part::from).collect(),
         warnings_text: warnings.to_string(),
         warnings: Diagnostic::all(&warnings),

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::{App, State};
 use crate::connectors::Report;
+use crate::machine::Machine;
 use crate::machine::outbox::{modules_with_names, stream_of};
 use crate::node::lock;
 use crate::refusal::Refusal;
@@ -124,6 +125,8 @@ pub struct Types {
     types: Vec<Type>,
     /// `wall` or `occurrence`.
     clock: &'static str,
+    /// Whether it matters to the rules when an event happens.
+    depends_on_time: bool,
     /// That of dates which name none.
     time_zone: String,
     /// Of one request, once it is decompressed.
@@ -167,8 +170,10 @@ pub async fn streams(app: State) -> Result<Json<Streams>, Refusal> {
 /// List the types that accept events
 #[utoipa::path(get, path = "/v1/types", tag = "events", responses((status = OK, description = "The types", body = Types)))]
 pub async fn types(app: State) -> Result<Json<Types>, Refusal> {
-    let (catalog, time_zone) =
-        app.node.visit(|machine| Ok((machine.catalog.clone(), machine.setup().zone.clone()))).await?;
+    let look = |machine: &mut Machine| {
+        Ok((machine.catalog.clone(), machine.setup().zone.clone(), machine.engine().depends_on_time()))
+    };
+    let (catalog, time_zone, depends_on_time) = app.node.visit(look).await?;
     let describe = |&schema: &Schema| Type {
         name: schema.name.clone(),
         view: schema.is_change(),
@@ -176,7 +181,13 @@ pub async fn types(app: State) -> Result<Json<Types>, Refusal> {
         fields: fields(schema),
     };
     let types = catalog.reader.schemas().iter().map(describe).collect();
-    Ok(Json(Types { types, clock: app.clock(), time_zone, most_body_bytes: app.config.limits.body.as_u64() }))
+    Ok(Json(Types {
+        types,
+        clock: app.clock(),
+        depends_on_time,
+        time_zone,
+        most_body_bytes: app.config.limits.body.as_u64(),
+    }))
 }
 
 impl App {

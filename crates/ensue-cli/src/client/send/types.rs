@@ -30,6 +30,7 @@ const PLAIN_TYPES: [&str; 16] = [
 pub struct Types {
     pub types: Vec<Type>,
     clock: String,
+    depends_on_time: bool,
     time_zone: String,
     pub most_body_bytes: usize,
 }
@@ -55,6 +56,12 @@ impl Types {
 
     pub fn is_on_occurrence_time(&self) -> bool {
         self.clock == "occurrence"
+    }
+
+    /// Whether rules would take events of that type as happening now, and be the worse for it if they did not.
+    pub fn minds_arrival_of(&self, type_name: Option<&str>) -> bool {
+        let own = type_name.and_then(|name| ensue_io::type_named(name, &self.names()));
+        !self.is_on_occurrence_time() && self.depends_on_time && own.is_none_or(|own| !self.types[own].view)
     }
 
     /// A date with no zone must mean the same, whether this program reads it or the server does. `None` for UTC.
