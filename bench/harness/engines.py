@@ -46,6 +46,8 @@ def parse(reply: str) -> Outcome:
     answer = json.loads(reply)
     if "error" in answer:
         return Failure(answer["error"])
+    if answer["checksum"] is None:
+        return Failure("a row has NaN or an infinity, so there is no checksum")
     return Figures(*(answer[field.name] for field in fields(Figures)))
 
 

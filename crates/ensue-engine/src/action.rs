@@ -150,6 +150,10 @@ impl OnSelect {
         self.projection
             .visit_afresh(&found.removed, &outer, &mut |frame| self.projection.emit_passed(frame, pool, &mut results));
         self.projection.finish(&mut results, &outer);
+        // Half a search would give wrong rows.
+        if turn.world.faults.is_overrun() {
+            return;
+        }
         self.insert.iter().for_each(|insert| insert.step(&results.rows, inputs, turn));
         turn.output(&results.rows.inserted, &[]);
         turn.services.pool.recycle_all(&mut results.rows.inserted);

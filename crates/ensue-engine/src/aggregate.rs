@@ -10,6 +10,7 @@ mod exact_sum;
 mod groups;
 mod history;
 mod host;
+mod listed;
 mod members;
 mod moments;
 mod nested;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 
 use ensue_model::origin::Membership;
 use ensue_model::plan::{Aggregate, AggregateFunction, Expr, ExprKind, Side};
-use ensue_model::{Type, Value};
+use ensue_model::{Row, Type, Value};
 use exact_sum::ExactSum;
 pub(crate) use groups::{Aggregation, GroupId, Groups};
 pub(crate) use members::{Passage, Roster};
@@ -37,6 +38,10 @@ pub(crate) trait Summary: Send {
     fn answer(&self, _: Question) -> Value {
         Value::Null
     }
+    /// The event so many places in from one end.
+    fn event(&self, _: Side, _distance: usize) -> Option<&Row> {
+        None
+    }
     /// The accumulators that a [`nested`] aggregate is made of.
     fn parts(&mut self) -> &mut [Accumulator] {
         &mut []
@@ -49,7 +54,7 @@ pub(crate) trait Summary: Send {
 #[derive(Clone, Copy)]
 pub(crate) enum Question<'a> {
     Events,
-    Event(Side, usize),
+    EventsAtEnd(Side, usize),
     Count,
     KeyCount,
     Key(Side, bool, &'a Value),
@@ -457,6 +462,11 @@ impl Accumulator {
 
     pub fn answer(&self, question: Question) -> Value {
         if let Self::Other(summary) = self { summary.answer(question) } else { Value::Null }
+    }
+
+    #[inline]
+    pub fn event(&self, side: Side, distance: Option<i64>) -> Option<&Row> {
+        if let Self::Other(summary) = self { summary.event(side, distance?.try_into().ok()?) } else { None }
     }
 
     pub fn save(&self, to: &mut Writer) {

@@ -25,7 +25,7 @@ pub(crate) struct Faults {
 
 impl Faults {
     pub fn within(most_steps: u64, most_bytes: usize) -> Self {
-        let steps_in_kibibyte = (u128::from(most_steps) * 1024 / most_bytes.max(1) as u128).min(1 << 40) as u64;
+        let steps_in_kibibyte = (u128::from(most_steps) * 1024 / most_bytes.max(1) as u128).clamp(1, 1 << 40) as u64;
         Self { allowed: most_steps, most_steps, most_bytes, steps_in_kibibyte, ..Self::default() }
     }
 
@@ -73,7 +73,7 @@ impl Faults {
     /// Likewise, for memory that the turn goes on holding.
     #[inline(always)]
     pub fn hold(&self, bytes: usize) -> bool {
-        self.spend((bytes as u64).saturating_mul(self.steps_in_kibibyte) / 1024)
+        self.spend((bytes as u64).saturating_mul(self.steps_in_kibibyte).div_ceil(1024))
     }
 
     #[inline(always)]

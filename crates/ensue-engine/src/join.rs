@@ -155,7 +155,12 @@ impl JoinCode {
         if wants[1] {
             self.collect_noted(state, false, scope, pool, &mut out.removed);
         }
-        self.index_noted(state, scope);
+        for (side, (rows, pending)) in self.sides.iter().zip(&mut state.sides) {
+            if !(self.is_unidirectional && side.drives) {
+                pending.inserted.iter().for_each(|row| rows.insert(row.clone(), &side.indexes, scope));
+                pending.removed.iter().for_each(|row| _ = rows.remove(row, &side.indexes, scope));
+            }
+        }
         if wants[0] {
             self.collect_noted(state, true, scope, pool, &mut out.inserted);
         }
@@ -166,8 +171,13 @@ impl JoinCode {
         state.forget_noted(pool);
     }
 
-    /// As [`step`](Self::step), if [one source](JoinState::has_one_change) has changed. Its partners are then the same
-    /// before and after, so the tuples need not be kept: the inserted ones are lent, and then the removed.
+    /// Whether joining the sources' changes one after another gives the tuples of a [`step`](Self::step), in its order.
+    pub fn can_lend_step(&self, state: &JoinState) -> bool {
+        let changes = || state.sides.iter().map(|(_, pending)| pending).filter(|pending| pending.any());
+        changes().count() == 1 || (!self.is_outer && changes().all(|pending| pending.inserted.is_empty()))
+    }
+
+    /// Such a step, whose tuples need not be kept: the inserted ones are lent, and then the removed.
     pub fn lend_step(
         &self,
         state: &mut JoinState,
@@ -176,51 +186,33 @@ impl JoinCode {
         pool: &mut Pool,
         visit: &mut Visit,
     ) {
-        self.index_noted(state, scope);
-        self.join_noted(state, true, scope, pool, visit);
-        if wants_removed {
-            self.join_noted(state, false, scope, pool, visit);
+        for source in 0..self.sides.len() {
+            if state.sides[source].1.any() {
+                let pending = std::mem::take(&mut state.sides[source].1);
+                let step = (&pending.inserted[..], &pending.removed[..], wants_removed);
+                self.step_alone(state, source, step, scope, pool, visit);
+                state.sides[source].1 = pending;
+            }
         }
         state.forget_noted(pool);
     }
 
-    fn index_noted(&self, state: &mut JoinState, scope: &Scope) {
-        for (side, (rows, pending)) in self.sides.iter().zip(&mut state.sides) {
-            if !(self.is_unidirectional && side.drives) {
-                pending.inserted.iter().for_each(|row| rows.insert(row.clone(), &side.indexes, scope));
-                pending.removed.iter().for_each(|row| _ = rows.remove(row, &side.indexes, scope));
+    fn collect_noted(&self, state: &JoinState, inserting: bool, scope: &Scope, pool: &mut Pool, out: &mut Vec<Row>) {
+        let (base, mut roots) = (Frame { inserting, ..scope.frame() }, 0);
+        for (root, (side, (_, pending))) in self.sides.iter().zip(&state.sides).enumerate() {
+            let rows = if inserting { &pending.inserted } else { &pending.removed };
+            if side.drives && !rows.is_empty() && (inserting || !self.is_unidirectional) {
+                roots += 1;
+                rows.iter().for_each(|row| self.join_one(state, root, row, &base, pool, &mut self.collector(out)));
             }
         }
-    }
-
-    fn collect_noted(&self, state: &JoinState, inserting: bool, scope: &Scope, pool: &mut Pool, out: &mut Vec<Row>) {
-        if self.join_noted(state, inserting, scope, pool, &mut self.collector(out)) > 1 {
+        if roots > 1 {
             drop_repeats(out);
         }
     }
 
     fn collector(&self, out: &mut Vec<Row>) -> impl FnMut(&Frame, &mut Pool) {
         |tuple, pool| out.push(pool.copy(self.tuple, tuple.slots))
-    }
-
-    /// Gives the number of sources that it started from.
-    fn join_noted(
-        &self,
-        state: &JoinState,
-        inserting: bool,
-        scope: &Scope,
-        pool: &mut Pool,
-        visit: &mut Visit,
-    ) -> usize {
-        let (base, mut roots) = (Frame { inserting, ..scope.frame() }, 0);
-        for (root, (side, (_, pending))) in self.sides.iter().zip(&state.sides).enumerate() {
-            let rows = if inserting { &pending.inserted } else { &pending.removed };
-            if side.drives && !rows.is_empty() && (inserting || !self.is_unidirectional) {
-                roots += 1;
-                rows.iter().for_each(|row| self.join_one(state, root, row, &base, pool, visit));
-            }
-        }
-        roots
     }
 
     fn join_one(&self, state: &JoinState, root: usize, row: &Row, base: &Frame, pool: &mut Pool, visit: &mut Visit) {
@@ -272,10 +264,6 @@ impl JoinCode {
 }
 
 impl JoinState {
-    pub fn has_one_change(&self) -> bool {
-        self.sides.iter().filter(|(_, pending)| pending.any()).count() == 1
-    }
-
     fn forget_noted(&mut self, pool: &mut Pool) {
         self.has_pending = false;
         for (_, pending) in &mut self.sides {
@@ -301,7 +289,7 @@ fn expires_in_one_step(source: &Source) -> bool {
 
 fn are_separate(sources: &[&Source]) -> bool {
     let stream = |source: &Source| if let Origin::Stream(filter) = &source.origin { Some(filter.stream) } else { None };
-    // An event of a type with two parents may still reach both; it is then joined as if they heard it in turn.
+    // An event of a type with two parents may still reach both. The select is then told to expect several steps.
     let streams: Option<HashSet<_>> = sources.iter().copied().map(stream).collect();
     streams
         .is_some_and(|streams| streams.len() == sources.len() && streams.iter().all(|stream| stream.parents.is_empty()))

@@ -234,7 +234,7 @@ impl Selecting<'_, '_> {
     #[inline(always)]
     pub fn receive(&mut self, source: usize, inserted: &[Row], removed: &[Row]) {
         match (&self.code.join, self.state.rare.as_deref_mut()) {
-            (Some(code), Some(RareState { join: Some(join), .. })) if self.code.joins_at_once => {
+            (Some(code), Some(RareState { join: Some(join), .. })) if self.code.joins_at_once && !join.has_pending => {
                 let step = (inserted, removed, self.code.minds_removals);
                 self.code.project_joined(
                     code,
@@ -256,6 +256,13 @@ impl Selecting<'_, '_> {
             self.process(inserted, removed);
         } else {
             self.filter(inserted, if self.code.minds_removals { removed } else { &[] });
+        }
+    }
+
+    /// Several sources are about to hear one event, so none may be joined before [all are](Self::join_noted).
+    pub fn expect_several(&mut self) {
+        if let Some(RareState { join: Some(join), .. }) = self.state.rare.as_deref_mut() {
+            join.has_pending = true;
         }
     }
 
@@ -323,7 +330,7 @@ impl Selecting<'_, '_> {
         }
     }
 
-    fn join_noted(&mut self) {
+    pub fn join_noted(&mut self) {
         let (Some(code), Some(RareState { join: Some(join), .. })) = (&self.code.join, self.state.rare.as_deref_mut())
         else {
             return;
@@ -332,7 +339,7 @@ impl Selecting<'_, '_> {
             return;
         }
         let SelectCode { projection, minds_removals, .. } = self.code;
-        if self.code.trickles && join.has_one_change() {
+        if self.code.trickles && code.can_lend_step(join) {
             return self.code.project_joined(
                 code,
                 &mut self.state.groups,

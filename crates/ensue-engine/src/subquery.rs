@@ -29,6 +29,7 @@ pub(crate) struct Subquery {
     result: ValueCode,
     /// Its result depends on nothing but how many rows there are.
     only_counts: bool,
+    decisive: Condition,
 }
 
 enum Strategy {
@@ -104,6 +105,7 @@ impl Subquery {
                 strategy,
                 projection,
                 result,
+                decisive: compiler.condition(plan.decisive.as_ref())?,
                 only_counts: compiler.rule.is_none() && only_counts(&plan.projection),
             },
             source,
@@ -141,12 +143,12 @@ impl Subquery {
 
     pub fn evaluate(&self, form: SubqueryForm, outer: &Frame, result: &mut Value) {
         let outer = Frame { inserting: true, ..*outer };
-        let enough = match form {
+        let mut enough = match form {
             SubqueryForm::Exists => 1,
             SubqueryForm::Single => 2,
             SubqueryForm::All => usize::MAX,
         };
-        let (mut found, mut all) = (0, Vec::new());
+        let (mut found, mut all) = (0, Vec::<Value>::new());
         let mut take = |frame: &Frame| {
             if found < enough {
                 if let Some(consulted) = &mut *frame.scope.world.consulted.borrow_mut() {
@@ -155,7 +157,17 @@ impl Subquery {
                 match form {
                     SubqueryForm::Exists => {}
                     SubqueryForm::Single => self.result.store(frame, result),
-                    SubqueryForm::All => all.push(self.result.eval(frame)),
+                    SubqueryForm::All if self.decisive.is_absent() => {
+                        self.result.store(frame, all.push_mut(Value::Null))
+                    }
+                    SubqueryForm::All => {
+                        let is_decisive = self.decisive.holds(frame);
+                        enough = if is_decisive { 0 } else { enough };
+                        self.result.with(frame, |value| {
+                            let is_news = is_decisive || all.iter().all(|kept| kept.is_null() != value.is_null());
+                            all.extend(is_news.then(|| value.clone()));
+                        });
+                    }
                 }
                 found += 1;
             }
@@ -206,6 +218,14 @@ impl Subquery {
             // Neither whether there is a row nor which is the only one depends on their order.
             _ if projection.keeps_every_row() => {
                 self.search(source, form == SubqueryForm::All, outer, &mut |row| take(&outer.push(row)));
+            }
+            _ if projection.is_one_row() && projection.aggregation.is_simple() => {
+                let mut groups = projection.start();
+                self.search(source, true, outer, &mut |row| {
+                    projection.aggregation.apply_simple(&mut groups, row, &outer.push(row), true);
+                    true
+                });
+                projection.visit_current(&groups, None, outer, &mut |frame| _ = take(frame));
             }
             _ => {
                 let mut rows = SmallVec::<[Row; 8]>::new();

@@ -128,7 +128,8 @@ pub(crate) trait Window: Send {
 pub(crate) enum Pick {
     Previous(usize),
     FromTail(usize),
-    All,
+    /// The rows, or one slot of each.
+    All(Option<usize>),
     Count,
 }
 
@@ -208,7 +209,9 @@ impl WindowCode {
             Plan::Newest { over, keys } => Ok(newest::newest(Self::new(over, compiler)?, compiler.keys(keys)?)),
             Plan::Intersection(parts) => Self::all(parts, compiler).map(combined::intersection),
             Plan::Union(parts) => Self::all(parts, compiler).map(combined::union),
-            Plan::Derived { over, aggregates, row } => derived::derived(over.as_deref(), aggregates, row, compiler),
+            Plan::Derived { over, counts, aggregates, row } => {
+                derived::derived(over.as_deref(), counts.as_ref(), aggregates, row, compiler)
+            }
         }
     }
 
@@ -255,7 +258,11 @@ impl Pick {
         match self {
             Self::Previous(distance) => rows.nth(at.saturating_add(distance)).map(Near::Row),
             Self::FromTail(distance) => rows.nth_back(distance).map(Near::Row),
-            Self::All => (count > 0).then(|| Near::Other(rows.cloned().map(Value::Row).collect())),
+            Self::All(member) => (count > 0).then(|| {
+                let mut items = vec![Value::Null; count];
+                rows.zip(&mut items).for_each(|(row, item)| Near::Row(row).store(member, item));
+                Near::Other(items.into())
+            }),
             Self::Count => Some(Near::Other((count as i64).into())),
         }
     }

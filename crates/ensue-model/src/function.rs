@@ -24,11 +24,19 @@ pub enum Body {
     Unary(fn(f64) -> f64),
     /// Of two numbers, read as doubles; null if either is.
     Binary(fn(f64, f64) -> f64),
+    /// Of a few numbers, read as doubles, with NaN for null and for those that are not given.
+    Formula(Arc<FormulaBody>),
     /// Of the first argument, a string; null for null. The other arguments are constants that it has taken in.
     TextTest(Arc<dyn Fn(&str) -> bool + Send + Sync>),
     /// Of any values, null among them.
     General(Arc<GeneralBody>),
 }
+
+impl Body {
+    pub const MOST_NUMBERS: usize = 6;
+}
+
+pub type FormulaBody = dyn Fn(&[f64; Body::MOST_NUMBERS]) -> f64 + Send + Sync;
 
 pub type GeneralBody = dyn Fn(&[Value], &dyn Lambdas) -> Result<Value, Fault> + Send + Sync;
 

@@ -2,13 +2,13 @@
 //!
 //! A join brings one event in many tuples. It is kept once, until the last of them has left.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ensue_model::plan::Side;
 use ensue_model::{Row, Value};
 
+use super::listed::Listed;
 use super::{Question, Summary};
 use crate::collections::{Ordered, RowQueue, SortValues, SortedRows};
 use crate::snapshot::{Loaded, Reader, Writer, saved_fields};
@@ -24,8 +24,15 @@ fn list<'a>(rows: impl Iterator<Item = &'a Row>, room: usize) -> Value {
     if list.is_empty() { Value::Null } else { list.into() }
 }
 
-fn from_end<'a>(mut rows: impl DoubleEndedIterator<Item = &'a Row>, side: Side, distance: usize) -> Value {
-    if side == Side::First { rows.nth(distance) } else { rows.nth_back(distance) }.cloned().into()
+fn from_end<'a>(mut rows: impl DoubleEndedIterator<Item = &'a Row>, side: Side, distance: usize) -> Option<&'a Row> {
+    if side == Side::First { rows.nth(distance) } else { rows.nth_back(distance) }
+}
+
+fn list_at_end<'a>(rows: impl DoubleEndedIterator<Item = &'a Row>, side: Side, count: usize) -> Value {
+    match side {
+        Side::First => list(rows.take(count), 0),
+        Side::Last => list(Vec::from_iter(rows.rev().take(count)).into_iter().rev(), 0),
+    }
 }
 
 fn sort_values(parts: &[Value], descending: &[bool]) -> SortValues {
@@ -41,33 +48,12 @@ pub(super) struct Arrivals {
     events: RowQueue<usize>,
     /// No event is in twice.
     is_once: bool,
-    /// The list of them, kept up to date for as long as it is read at every step.
-    listed: Cell<Option<Arc<Vec<Value>>>>,
-    changes_unread: Cell<u8>,
+    listed: Listed,
 }
 
 impl Arrivals {
     pub fn new(is_once: bool) -> Self {
-        Self { events: RowQueue::default(), is_once, listed: Cell::default(), changes_unread: Cell::default() }
-    }
-
-    fn list(&self) -> Value {
-        let listed = self.listed.take().map_or_else(|| list(self.events.rows(), self.events.len()), Value::List);
-        let Value::List(rows) = listed else { return listed };
-        self.listed.set(Some(rows.clone()));
-        self.changes_unread.set(0);
-        if rows.is_empty() { Value::Null } else { Value::List(rows) }
-    }
-
-    #[inline]
-    fn change_list(&mut self, change: impl FnOnce(&mut Vec<Value>)) {
-        const MOST_UNREAD: u8 = 4;
-        let (Some(listed), unread) = (self.listed.get_mut(), self.changes_unread.get_mut()) else { return };
-        *unread += 1;
-        match Arc::get_mut(listed).filter(|_| *unread <= MOST_UNREAD) {
-            Some(rows) => change(rows),
-            None => self.listed.set(None),
-        }
+        Self { events: RowQueue::default(), is_once, listed: Listed::default() }
     }
 
     /// Whether the event is new.
@@ -75,7 +61,7 @@ impl Arrivals {
         let known = !self.is_once && self.events.get_mut(event).map(|times| *times += 1).is_some();
         if !known {
             self.events.push(event.clone(), 1);
-            self.change_list(|rows| rows.push(event.clone().into()));
+            self.listed.insert(event, |length| length);
         }
         !known
     }
@@ -89,8 +75,7 @@ impl Arrivals {
         let is_gone =
             (self.is_once || self.events.get_mut(event).is_some_and(is_last)) && self.events.remove(event).is_some();
         if is_gone {
-            let is_it = |row: &Value| row.as_row().is_some_and(|row| row.identity() == event.identity());
-            self.change_list(|rows| rows.iter().position(is_it).into_iter().for_each(|at| _ = rows.remove(at)));
+            self.listed.remove(event);
         }
         is_gone
     }
@@ -111,11 +96,15 @@ impl Summary for Arrivals {
 
     fn answer(&self, question: Question) -> Value {
         match question {
-            Question::Events => self.list(),
-            Question::Event(side, distance) => from_end(self.events.rows(), side, distance),
+            Question::Events => self.listed.read(|| list(self.events.rows(), self.events.len())),
+            Question::EventsAtEnd(side, count) => list_at_end(self.events.rows(), side, count),
             Question::Count => (self.events.len() as i64).into(),
             Question::KeyCount | Question::Key(..) | Question::EventsAt(_) => Value::Null,
         }
+    }
+
+    fn event(&self, side: Side, distance: usize) -> Option<&Row> {
+        from_end(self.events.rows(), side, distance)
     }
 
     saved_fields!(events);
@@ -125,6 +114,7 @@ pub(super) struct Sorted {
     descending: Arc<[bool]>,
     ever: bool,
     sorted: SortedRows,
+    listed: Listed,
     /// Only where an event can be in twice.
     arrivals: Option<Arrivals>,
 }
@@ -135,6 +125,7 @@ impl Sorted {
             descending,
             ever,
             sorted: SortedRows::default(),
+            listed: Listed::default(),
             arrivals: (!is_once && !ever).then(|| Arrivals::new(false)),
         }
     }
@@ -164,9 +155,11 @@ impl Summary for Sorted {
         let Some(event) = event(arguments) else { return };
         if self.arrivals.as_mut().is_none_or(|arrivals| arrivals.add(event)) {
             self.sorted.insert_after_equals(sort_values(&arguments[1..], &self.descending), event.clone());
+            self.listed
+                .insert(event, |_| self.sorted.rows().take_while(|row| row.identity() != event.identity()).count());
         }
         if self.ever && self.sorted.len() > 1 {
-            self.sorted.pop_last();
+            self.sorted.pop_last().iter().for_each(|last| self.listed.remove(last));
         }
     }
 
@@ -175,17 +168,18 @@ impl Summary for Sorted {
             .filter(|event| !self.ever && self.arrivals.as_mut().is_none_or(|arrivals| arrivals.subtract(event)))
         {
             self.sorted.remove(event);
+            self.listed.remove(event);
         }
     }
 
     fn value(&self, _: &World) -> Value {
-        self.answer(if self.ever { Question::Event(Side::First, 0) } else { Question::Events })
+        if self.ever { self.event(Side::First, 0).cloned().into() } else { self.answer(Question::Events) }
     }
 
     fn answer(&self, question: Question) -> Value {
         match question {
-            Question::Events => list(self.sorted.rows(), self.sorted.len()),
-            Question::Event(side, distance) => from_end(self.sorted.rows(), side, distance),
+            Question::Events => self.listed.read(|| list(self.sorted.rows(), self.sorted.len())),
+            Question::EventsAtEnd(side, count) => list_at_end(self.sorted.rows(), side, count),
             Question::Count => (self.sorted.len() as i64).into(),
             Question::KeyCount => {
                 let changes = self.sorted.keys().zip(self.sorted.keys().skip(1)).filter(|(left, right)| left != right);
@@ -194,6 +188,10 @@ impl Summary for Sorted {
             Question::Key(side, or_equal, key) => self.nearest_key(side, or_equal, key),
             Question::EventsAt(key) => list(self.sorted.rows_at(self.key_from(key)), 0),
         }
+    }
+
+    fn event(&self, side: Side, distance: usize) -> Option<&Row> {
+        from_end(self.sorted.rows(), side, distance)
     }
 
     fn save(&self, to: &mut Writer) {
@@ -234,12 +232,12 @@ impl Summary for SlidingFirst {
     }
 
     fn value(&self, _: &World) -> Value {
-        self.answer(Question::Event(Side::First, 0))
+        self.event(Side::First, 0).cloned().into()
     }
 
-    fn answer(&self, question: Question) -> Value {
-        debug_assert!(matches!(question, Question::Event(Side::First, 0)), "the plan promised to ask nothing else");
-        self.contenders.front().map(|(_, best)| best.clone()).into()
+    fn event(&self, side: Side, distance: usize) -> Option<&Row> {
+        debug_assert!((side, distance) == (Side::First, 0), "the plan promised to ask nothing else");
+        self.contenders.front().map(|(_, best)| best)
     }
 
     saved_fields!(contenders);

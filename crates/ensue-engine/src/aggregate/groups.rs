@@ -368,7 +368,7 @@ impl Aggregation {
     #[inline(never)]
     fn apply_locals(&self, tiers: &mut Tiers, row: &Row, frame: &Frame) {
         for (local, tier) in self.locals.iter().zip(self.levels()..) {
-            tiers.apply(tier, &local.keys.owned(frame), &local.aggregate, row, frame);
+            local.keys.with(frame, |key| tiers.apply(tier, key, &local.aggregate, row, frame));
         }
     }
 
@@ -474,7 +474,7 @@ impl Aggregation {
         let local_groups = self.locals.iter().zip(self.levels.len()..);
         let found: SmallVec<[_; 2]> = local_groups
             .map(|(local, at)| {
-                let group = tier(at).and_then(|tier| tier.get(&local.keys.owned(&frame)));
+                let group = tier(at).and_then(|tier| local.keys.with(&frame, |key| tier.get(key)));
                 group.ok_or_else(|| local.aggregate[0].start())
             })
             .collect();

@@ -278,8 +278,11 @@ impl Engine {
             sink,
             #[inline(always)]
             |running| {
-                for listeners in by_port(listeners) {
-                    running.hear(listeners, views);
+                match listeners {
+                    [first, .., last] if first.target.port != last.target.port => {
+                        running.hear_together(by_port(listeners), views)
+                    }
+                    _ => running.hear(listeners, views),
                 }
                 running.settle();
             },

@@ -179,13 +179,24 @@ impl<'a> Compiler<'a> {
             {
                 self.neighbour(*source, of, which, Some(slot))?
             }
+            &ExprKind::Member(ref row, slot)
+                if let ExprKind::Aggregate { index, read: Read::Event(side, ref distance) } = row.kind =>
+            {
+                let distance = self.int(distance)?;
+                ValueCode::storing(move |frame, member| {
+                    let event = frame.accumulator(index).and_then(|held| held.event(side, distance.eval(frame)));
+                    member.set_clone(event.and_then(|event| event.values().get(slot)))
+                })
+            }
             &ExprKind::Member(ref row, slot) => {
                 let row = self.value(row)?;
                 ValueCode::storing(move |frame, member| {
                     row.with(frame, |row| member.set_clone(row.as_row().and_then(|row| row.values().get(slot))))
                 })
             }
-            ExprKind::Case { .. } if expr.ty.is_integer() || expr.ty == Type::Double => self.boxed_number(expr)?,
+            ExprKind::Case { .. } | ExprKind::Coalesce(_) if expr.ty.is_integer() || expr.ty == Type::Double => {
+                self.boxed_number(expr)?
+            }
             ExprKind::Case { arms, otherwise } => {
                 let arms = arms.iter().map(|(condition, result)| Ok((self.bool(condition)?, self.value(result)?)));
                 let (arms, otherwise) = (arms.collect::<Compiled<Box<[_]>>>()?, self.value(otherwise)?);
@@ -214,13 +225,23 @@ impl<'a> Compiler<'a> {
             }
             ExprKind::Within { row, body } => {
                 let (row, body) = (self.value(row)?, self.value(body)?);
-                ValueCode::new(move |frame| row.with(frame, |row| within(row, &body, frame)))
+                ValueCode::storing(move |frame, slot| row.with(frame, |row| within(row, &body, frame, slot)))
+            }
+            ExprKind::Each { rows, body }
+                if let (ExprKind::Neighbour { source, of, which }, &ExprKind::Field { frame: 0, slot }, false) =
+                    (&rows.kind, &body.kind, self.notes_rows) =>
+            {
+                self.neighbour(*source, of, which, Some(slot))?
             }
             ExprKind::Each { rows, body } => {
                 let (rows, body) = (self.value(rows)?, self.value(body)?);
-                ValueCode::new(move |frame| match rows.borrow(frame).as_list() {
-                    Some(rows) => rows.iter().map(|row| within(row, &body, frame)).collect(),
-                    None => Value::Null,
+                let each = move |rows: &[Value], frame: &Frame| {
+                    let mut items = vec![Value::Null; rows.len()];
+                    rows.iter().zip(&mut items).for_each(|(row, item)| within(row, &body, frame, item));
+                    Value::from(items)
+                };
+                ValueCode::new(move |frame| {
+                    rows.with(frame, |rows| rows.as_list().map(|rows| each(rows, frame)).into())
                 })
             }
             ExprKind::Widen(_) | ExprKind::Arithmetic(..) | ExprKind::Call { .. } => self.boxed_number(expr)?,
@@ -285,6 +306,10 @@ impl Path {
     }
 }
 
-fn within(row: &Value, body: &ValueCode, frame: &Frame) -> Value {
-    row.as_row().map(|row| body.eval(&frame.push(row))).into()
+#[inline(always)]
+fn within(row: &Value, body: &ValueCode, frame: &Frame, result: &mut Value) {
+    match row.as_row() {
+        Some(row) => body.store(&frame.push(row), result),
+        None => result.set(Value::Null),
+    }
 }

@@ -9,6 +9,8 @@ use ensue_model::{Type, Value};
 use super::call::CallCode;
 use super::{Closure, Code, Compiled, Compiler, Frame, NULL, Path, Root, Scalar, ValueCode};
 
+type Compile<C, T> = fn(&mut C, &Expr) -> Compiled<Code<T>>;
+
 /// Gives `$read` a type of its own for each kind of code, so that a closure made in `$body` reads it in line.
 macro_rules! for_each_kind {
     ($code:expr, $read:ident => $body:expr) => {
@@ -159,6 +161,7 @@ impl Compiler<'_> {
         let (operator, left, right) = match &expr.kind {
             ExprKind::Arithmetic(operator, left, right) => (operator, left, right),
             ExprKind::Case { arms, otherwise } if expr.ty.is_integer() => return self.case(arms, otherwise, Self::int),
+            ExprKind::Coalesce(choices) if expr.ty.is_integer() => return self.coalesce(choices, Self::int),
             ExprKind::Widen(operand) if expr.ty.is_integer() => return self.int(operand),
             _ => return self.unboxed(expr),
         };
@@ -190,7 +193,8 @@ impl Compiler<'_> {
             ExprKind::Case { arms, otherwise } if expr.ty == Type::Double => {
                 self.case(arms, otherwise, Self::double)?
             }
-            ExprKind::Arithmetic(..) | ExprKind::Case { .. } if expr.ty.is_integer() => {
+            ExprKind::Coalesce(choices) if expr.ty == Type::Double => self.coalesce(choices, Self::double)?,
+            ExprKind::Arithmetic(..) | ExprKind::Case { .. } | ExprKind::Coalesce(_) if expr.ty.is_integer() => {
                 let number = self.int(expr)?;
                 Code::new(move |frame| Some(number.eval(frame)? as f64))
             }
@@ -215,6 +219,17 @@ impl Compiler<'_> {
             {
                 binary(self.double(a)?, self.double(b)?, move |a, b, _| Some(body(a, b)))
             }
+            ExprKind::Call { function, arguments, .. } if let Body::Formula(body) = &function.body => {
+                let (body, operands) = (body.clone(), self.each(arguments, Self::double)?);
+                Code::new(move |frame| {
+                    let mut numbers = [f64::NAN; Body::MOST_NUMBERS];
+                    numbers
+                        .iter_mut()
+                        .zip(&operands)
+                        .for_each(|(number, it)| *number = it.eval(frame).unwrap_or(f64::NAN));
+                    Some(body(&numbers))
+                })
+            }
             _ => return self.unboxed(expr),
         };
         // A double holds a float operation's result closely enough that rounding it gives the float's own.
@@ -228,6 +243,10 @@ impl Compiler<'_> {
     pub fn bool(&mut self, expr: &Expr) -> Compiled<Code<bool>> {
         Ok(match &expr.kind {
             ExprKind::Compare(comparison, left, right) => self.comparison(*comparison, left, right)?,
+            ExprKind::Is(value, null) if null.as_constant().is_some_and(Value::is_null) => {
+                let value = if let ExprKind::Widen(number) = &value.kind { number } else { value };
+                self.value(value)?.tested(|value| Some(value.is_null()))
+            }
             ExprKind::Is(left, right) if left.ty.is_integer() && right.ty.is_integer() => {
                 let (left, right) = (self.int(left)?, self.int(right)?);
                 Code::new(move |frame| Some(left.eval(frame) == right.eval(frame)))
@@ -262,11 +281,20 @@ impl Compiler<'_> {
         &mut self,
         arms: &[(Expr, Expr)],
         otherwise: &Expr,
-        compile: fn(&mut Self, &Expr) -> Compiled<Code<T>>,
+        compile: Compile<Self, T>,
     ) -> Compiled<Code<T>> {
         let arms = arms.iter().map(|(condition, result)| Ok((self.bool(condition)?, compile(self, result)?)));
         let (arms, otherwise) = (arms.collect::<Compiled<Box<[_]>>>()?, compile(self, otherwise)?);
         Ok(Code::new(move |frame| chosen(&arms, &otherwise, frame).eval(frame)))
+    }
+
+    fn coalesce<T: Scalar>(&mut self, choices: &[Expr], compile: Compile<Self, T>) -> Compiled<Code<T>> {
+        let choices = self.each(choices, compile)?;
+        Ok(Code::new(move |frame| choices.iter().find_map(|choice| choice.eval(frame))))
+    }
+
+    fn each<T>(&mut self, exprs: &[Expr], compile: Compile<Self, T>) -> Compiled<Box<[Code<T>]>> {
+        exprs.iter().map(|expr| compile(self, expr)).collect()
     }
 
     /// Reads a scalar from an expression that has no code of its own for that type.

@@ -125,10 +125,10 @@ impl Compiler<'_> {
             Read::KeyCount => Box::new(|accumulator, _| accumulator.answer(Question::KeyCount)),
             Read::Event(side, ref distance) => {
                 let distance = self.int(distance)?;
-                Box::new(move |accumulator, frame| {
-                    let distance = distance.eval(frame).and_then(|distance| distance.try_into().ok());
-                    distance.map(|distance| accumulator.answer(Question::Event(side, distance))).into()
-                })
+                Box::new(move |accumulator, frame| accumulator.event(side, distance.eval(frame)).cloned().into())
+            }
+            Read::EventsAtEnd(side, count) => {
+                Box::new(move |accumulator, _| accumulator.answer(Question::EventsAtEnd(side, count)))
             }
             Read::Key(side, or_equal, ref key) => {
                 let key = self.value(key)?;
@@ -165,7 +165,7 @@ impl Compiler<'_> {
         (matches!(of.kind, ExprKind::Row { frame: 0 }) && !self.notes_rows).then(|| self.earlier(*source, which))?
     }
 
-    /// With a `member`, that slot of the neighbour.
+    /// With a `member`, that slot of the neighbour, or of each.
     pub(super) fn neighbour(
         &mut self,
         source: usize,
@@ -187,7 +187,7 @@ impl Compiler<'_> {
                 let distance = self.int(distance)?;
                 Box::new(move |frame| distance.eval(frame)?.try_into().ok().map(pick))
             }
-            Neighbour::Window => Box::new(|_| Some(Pick::All)),
+            Neighbour::Window => Box::new(move |_| Some(Pick::All(member))),
             Neighbour::Count => Box::new(|_| Some(Pick::Count)),
         };
         Ok(ValueCode::storing(move |frame, slot| {

@@ -180,6 +180,13 @@ impl<'t> Running<'_, 't> {
         }
     }
 
+    /// As [`hear`](Self::hear), for each of several ports.
+    pub fn hear_together<'l>(&mut self, ports: impl Iterator<Item = &'l [Candidate]>, views: &[Row]) {
+        self.selecting(|select| select.expect_several());
+        ports.for_each(|listeners| self.hear(listeners, views));
+        self.selecting(|select| select.join_noted());
+    }
+
     /// As [`hear`](Self::hear), for a port that is a filter.
     #[inline(always)]
     pub fn hear_in_filter(&mut self, port: usize, event: &Row) {

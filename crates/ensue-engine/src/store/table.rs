@@ -187,6 +187,9 @@ impl IntoTableCode {
                     arguments.len() - own.len()..arguments.len()
                 }));
             }
+            if turn.world.faults.is_overrun() {
+                return;
+            }
             with_part(turn.world, self.store, turn.partition, |store, part, scope| {
                 let (Kind::Table(code), Holder::Table(state)) = (&store.kind, &mut part.holder) else { return };
                 let (_, accumulators) = state.rows.entry(&key, || {

@@ -14,7 +14,7 @@ pub(super) struct Regrouped {
 }
 
 impl Regrouped {
-    pub fn of(Subquery { source, condition, projection, nulls_match }: &Subquery) -> Option<Self> {
+    pub fn of(Subquery { source, condition, projection, nulls_match, .. }: &Subquery) -> Option<Self> {
         let is_plain = |aggregate: &Aggregate| aggregate.leaves_no_trace() && aggregate.local_keys.is_none();
         let is_one_row =
             projection.grouping.is_none() && !projection.aggregates.is_empty() && aggregates_own_rows(projection);

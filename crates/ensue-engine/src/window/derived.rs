@@ -9,12 +9,13 @@ use ensue_model::{Row, Time};
 
 use super::{Admission, AnyWindow, Window, WindowCode};
 use crate::aggregate::{Accumulator, Accumulators, AggregateCode, Passage};
-use crate::expr::{Compiled, Compiler, GroupView, Scope, ValueCode};
+use crate::expr::{Compiled, Compiler, Condition, GroupView, Scope, ValueCode};
 use crate::pool::Changes;
 use crate::snapshot::{Loaded, Reader, Writer};
 
 pub(super) fn derived(
     over: Option<&Plan>,
+    counts: Option<&Expr>,
     aggregates: &[Aggregate],
     row: &Expr,
     compiler: &mut Compiler,
@@ -23,7 +24,13 @@ pub(super) fn derived(
     let is_size = matches!(aggregates, [Aggregate { function: AggregateFunction::Count { .. }, .. }]);
     compiler.passage = if over.is_some() { Passage::Enters } else { Passage::EntersForGood };
     let aggregates = AggregateCode::witnessed(aggregates, compiler)?;
-    let code = Arc::new(Rule { aggregates, row: compiler.value(row)?, is_size, name: compiler.rule });
+    let code = Arc::new(Rule {
+        counts: compiler.condition(counts)?,
+        aggregates,
+        row: compiler.value(row)?,
+        is_size,
+        name: compiler.rule,
+    });
     Ok(WindowCode::of(Admission::AtOnce, move |frame| {
         let (over, accumulators) =
             (over.as_ref().map(|over| over.start(frame.scope)), AggregateCode::start_all(&code.aggregates));
@@ -35,6 +42,7 @@ pub(super) fn derived(
 }
 
 struct Rule {
+    counts: Condition,
     aggregates: Box<[AggregateCode]>,
     row: ValueCode,
     /// A size is reported only when it changes.
@@ -70,7 +78,7 @@ impl Derived {
         *forced = false;
         self.last = inserted.last().cloned().or(self.last.take());
         for (rows, entering) in [(inserted, true), (removed, false)] {
-            for row in rows.drain(..) {
+            for row in rows.drain(..).filter(|row| self.code.counts.holds(&scope.on(row))) {
                 AggregateCode::apply_all(&self.code.aggregates, &mut self.accumulators, &scope.on(&row), entering);
             }
         }

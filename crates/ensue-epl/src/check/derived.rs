@@ -1,20 +1,22 @@
 //! Derived values (`#size`, `#uni`, `#linest`, `#correl`, `#weighted_avg`), as ordinary aggregates and a row of formulas.
 
+use std::sync::Arc;
+
+use ensue_model::function::{Body, Function};
 use ensue_model::plan::{Aggregate, AggregateFunction, Arithmetic, Expr, ExprKind, Read, Window};
-use ensue_model::{Field, Schema, Span, Type, Value, builtin};
+use ensue_model::{Field, Schema, Span, Type, builtin};
 
 use super::Checker;
 use super::columns::members;
 use super::errors::{Checked, Errors, Placed, all};
 use super::held::is_present;
-use super::scope::{Scope, call, new_row};
+use super::scope::{Scope, new_row};
 use super::window::require_varying;
 use crate::ast::{self, View};
 
-/// The aggregates of one derived value, over the events whose numbers are all there.
+/// The aggregates of one derived value.
 struct Statistics {
     aggregates: Vec<Aggregate>,
-    filter: Option<Expr>,
 }
 
 /// What is known of one series of numbers.
@@ -40,8 +42,8 @@ impl Checker<'_> {
         let count = usize::from(name != "size") + usize::from(!matches!(name, "size" | "uni"));
         let (numbers, extras) = view.arguments.split_at_checked(count).ok_or_else(misuse)?;
         let numbers = all(numbers.iter().map(|number| require_varying(self.double(number, event)?, number)))?;
-        let filter = Expr::all(all(numbers.iter().map(|number| is_present(number.clone(), view.span)))?);
-        let mut statistics = Statistics { aggregates: Vec::new(), filter };
+        let counts = Expr::all(all(numbers.iter().map(|number| is_present(number.clone(), view.span)))?);
+        let mut statistics = Statistics { aggregates: Vec::new() };
         let columns = statistics.columns(name, &numbers, view.span)?;
         let mut columns: Vec<_> = columns.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         for extra in extras.iter().chain(passed.iter().filter(|key| is_property(key))) {
@@ -55,7 +57,7 @@ impl Checker<'_> {
         }
         let schema = Schema::anonymous(columns.iter().map(|(name, value)| Field::new(name, value.ty)).collect());
         let row = new_row(schema, columns.into_iter().map(|(_, value)| value).collect());
-        Ok((Window::Derived { over: over.map(Box::new), aggregates: statistics.aggregates, row }, schema))
+        Ok((Window::Derived { over: over.map(Box::new), counts, aggregates: statistics.aggregates, row }, schema))
     }
 }
 
@@ -133,7 +135,7 @@ impl Statistics {
             function,
             arguments,
             distinct: false,
-            filter: self.filter.clone(),
+            filter: None,
             local_keys: None,
             inner: Vec::new(),
         });
@@ -143,9 +145,13 @@ impl Statistics {
 
 /// These statistics are NaN, not null, where they are undefined.
 fn formula<const N: usize>(numbers: [&Expr; N], body: fn([f64; N]) -> f64) -> Expr {
-    call("statistic", Type::Double, numbers.map(Expr::clone).into(), move |values| {
-        Value::Double(body(std::array::from_fn(|at| values[at].as_double().unwrap_or(f64::NAN))))
-    })
+    const { assert!(N <= Body::MOST_NUMBERS) };
+    let body = Body::Formula(Arc::new(move |numbers| body(std::array::from_fn(|at| numbers[at]))));
+    let function = Function { name: "statistic".into(), result: Type::Double, body };
+    Expr::new(
+        ExprKind::Call { function, arguments: numbers.map(Expr::clone).into(), lambdas: Vec::new() },
+        Type::Double,
+    )
 }
 
 fn ratio(dividend: f64, divisor: f64) -> f64 {

@@ -232,7 +232,10 @@ impl Checker<'_> {
             (Comparison::NotEqual, Quantifier::All) => {
                 self.look_up(value, &results).map_or(Ok(scan), |found| builtin::not(found?))
             }
-            _ => Ok(scan),
+            how => {
+                self.note_decisive(how, value, &results);
+                Ok(scan)
+            }
         }
         .at(span)
     }

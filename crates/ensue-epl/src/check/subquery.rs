@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use ensue_model::builtin::Quantifier;
 use ensue_model::function::{Body, Function};
-use ensue_model::plan::{Expr, ExprKind, Origin, Subquery, SubqueryForm};
+use ensue_model::plan::{Comparison, Expr, ExprKind, Origin, Subquery, SubqueryForm};
 use ensue_model::{Type, Value, builtin};
 
 use super::Checker;
@@ -58,7 +59,7 @@ impl Checker<'_> {
         let (index, result) = (self.statement.subqueries.len(), projection.result.ty);
         // As in Esper, null keys match only where the rows themselves are selected.
         let nulls_match = form != SubqueryForm::Exists && projection.aggregates.is_empty();
-        self.statement.subqueries.push(Subquery { source, condition, projection, nulls_match });
+        self.statement.subqueries.push(Subquery { source, condition, projection, nulls_match, decisive: None });
         if is_one_value && form == SubqueryForm::All {
             let value = Expr::new(ExprKind::Subquery { index, form: SubqueryForm::Single }, result);
             return Ok(Expr::new(ExprKind::List(vec![value]), ty));
@@ -77,7 +78,7 @@ impl Checker<'_> {
         if !projection.aggregates.is_empty() || projection.grouping.is_some() || projection.having.is_some() {
             return None;
         }
-        condition.iter_mut().chain([&mut projection.result]).for_each(make_room_for_lambda);
+        condition.iter_mut().chain([&mut projection.result]).for_each(|expr| move_frames_out(expr, 1));
         let parameter = Expr::new(ExprKind::Field { frame: 1, slot: 0 }, value.ty);
         let has_key = builtin::is(projection.result.clone(), parameter);
 
@@ -97,6 +98,23 @@ impl Checker<'_> {
             let lambdas = vec![exists(index), exists(subqueries.len() - 1)];
             Expr::new(ExprKind::Call { function, arguments: vec![value], lambdas }, Type::Bool)
         }))
+    }
+
+    /// Tells the engine which of the results settles `value > any (select …)` or its like, so that it can stop there.
+    pub(super) fn note_decisive(
+        &mut self,
+        (comparison, quantifier): (Comparison, Quantifier),
+        mut value: Expr,
+        results: &Expr,
+    ) {
+        let ExprKind::Subquery { index, .. } = results.kind else { return };
+        let Subquery { projection, decisive, .. } = &mut self.statement.subqueries[index];
+        if value.is_stable() && projection.result.is_stable() {
+            move_frames_out(&mut value, 0);
+            let test = builtin::compare(comparison, value, projection.result.clone());
+            *decisive =
+                test.and_then(|test| if quantifier == Quantifier::Any { Ok(test) } else { builtin::not(test) }).ok();
+        }
     }
 
     /// The target of an enumeration method. As in Esper, `{a, b}` loses its nulls, and a subquery matches no null keys.
@@ -139,11 +157,11 @@ impl Checker<'_> {
     }
 }
 
-/// Moves the frames beyond a subquery's row out by one.
-fn make_room_for_lambda(expr: &mut Expr) {
+/// By one, but for so many of the innermost.
+fn move_frames_out(expr: &mut Expr, kept: usize) {
     expr.rewrite(&mut |part, pushed| {
         if let ExprKind::Field { frame, .. } | ExprKind::Row { frame } = &mut part.kind
-            && *frame > pushed
+            && *frame >= pushed + kept
         {
             *frame += 1;
         }

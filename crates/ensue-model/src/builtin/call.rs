@@ -62,6 +62,9 @@ pub(super) fn evaluate(function: &Function, values: &[Value]) -> Outcome {
     }
     match &function.body {
         Body::Unary(body) => Ok(values[0].as_double().map(body).into()),
+        Body::Formula(body) => {
+            Ok(body(&std::array::from_fn(|at| values.get(at).and_then(Value::as_double).unwrap_or(f64::NAN))).into())
+        }
         Body::Binary(body) => Ok(values[0].as_double().zip(values[1].as_double()).map(|(x, y)| body(x, y)).into()),
         Body::TextTest(test) => Ok(values[0].as_str().map(&**test).into()),
         Body::General(body) => body(values, &NoLambdas),

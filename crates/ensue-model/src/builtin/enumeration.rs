@@ -18,7 +18,7 @@ use super::coerce::{common_type, widen, widens_to};
 use super::sifted::Sifted;
 use super::{Arguments, Checked, Refusal, decimal};
 use crate::function::{Body, Function, Lambdas};
-use crate::plan::{Arithmetic, Expr, ExprKind};
+use crate::plan::{Arithmetic, Expr, ExprKind, Read, Side};
 use crate::{BigDecimal, Map, Type, Value};
 
 /// So many elements are sorted or told apart on the stack.
@@ -48,8 +48,8 @@ pub(super) const METHODS: &[Method] = &[
     method("allOf", &["test"], "Whether the test is true of every element.", |site| quantify(site, true)),
     method("anyOf", &["test"], "Whether the test is true of some element.", |site| quantify(site, false)),
     method("countOf", &["test?"], "How many elements pass.", count_of),
-    method("firstOf", &["test?"], "The first element that passes, or null.", |site| find(site, End::First)),
-    method("lastOf", &["test?"], "The last element that passes, or null.", |site| find(site, End::Last)),
+    method("firstOf", &["test?"], "The first element that passes, or null.", |site| find(site, Side::First)),
+    method("lastOf", &["test?"], "The last element that passes, or null.", |site| find(site, Side::Last)),
     method("sumOf", &["value?"], "The sum; null if there is no number.", sum_of),
     method("average", &["value?"], "The mean; null if there is no number.", average),
     method("min", &["value?"], "The smallest value.", |site| extreme(site, Ordering::Less, false)),
@@ -63,11 +63,11 @@ pub(super) const METHODS: &[Method] = &[
     method("mostFrequent", &["value?"], "The commonest value; the first, in a tie.", |site| by_frequency(site, -1)),
     method("leastFrequent", &["value?"], "The rarest value; the first, in a tie.", |site| by_frequency(site, 1)),
     method("aggregate", &["initial", "step"], "Folds the elements: `(result, element) => …`.", aggregate),
-    method("take", &["count"], "So many from the start.", |site| take(site, End::First)),
-    method("takeLast", &["count"], "So many from the end.", |site| take(site, End::Last)),
-    method("takeWhile", &["test"], "From the start, while they pass.", |site| take_while(site, End::First)),
+    method("take", &["count"], "So many from the start.", |site| take(site, Side::First)),
+    method("takeLast", &["count"], "So many from the end.", |site| take(site, Side::Last)),
+    method("takeWhile", &["test"], "From the start, while they pass.", |site| take_while(site, Side::First)),
     method("takeWhileLast", &["test"], "From the end, while they pass; positions count from the end.", |site| {
-        take_while(site, End::Last)
+        take_while(site, Side::Last)
     }),
     method("orderBy", &["value?"], "Sorted upwards; ties keep their order.", |site| order_by(site, false)),
     method("orderByDesc", &["value?"], "Sorted downwards; ties keep their order.", |site| order_by(site, true)),
@@ -180,12 +180,6 @@ struct Elements<'a> {
     sieve: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    First,
-    Last,
-}
-
 impl Site<'_> {
     /// Checks the lambda at that position, whose parameters start with `leading`, and gives the type of its result.
     fn lambda(&mut self, at: usize, leading: &[Type]) -> Result<Type, Refusal> {
@@ -248,6 +242,15 @@ impl Site<'_> {
         self.operands =
             std::mem::take(&mut self.operands).into_iter().map(|list| widen(list, self.element.collection())).collect();
         Ok(())
+    }
+
+    /// The method reads only so many from one end, so an aggregate need not list the rest.
+    fn narrow(&mut self, end: Side, count: usize) {
+        if let ExprKind::Aggregate { read: read @ Read::Events, .. }
+        | ExprKind::TableAggregate { read: read @ Read::Events, .. } = &mut self.operands[0].kind
+        {
+            *read = Read::EventsAtEnd(end, count.max(1));
+        }
     }
 
     fn refuse(&self, at: usize, needs: &str) -> Refusal {
@@ -343,9 +346,9 @@ impl Elements<'_> {
         self.operands[1].as_list().unwrap_or_default()
     }
 
-    fn end(&self, end: End, length: usize) -> Value {
+    fn end(&self, end: Side, length: usize) -> Value {
         let length = length.min(self.items.len());
-        let start = if end == End::First { 0 } else { self.items.len() - length };
+        let start = if end == Side::First { 0 } else { self.items.len() - length };
         self.items[start..start + length].to_vec().into()
     }
 }
@@ -392,26 +395,32 @@ fn count_of(mut site: Site<'_>) -> Checked {
     })
 }
 
-fn find(mut site: Site<'_>, end: End) -> Checked {
+fn find(mut site: Site<'_>, end: Side) -> Checked {
     site.test()?;
+    if site.lambdas.is_empty() {
+        site.narrow(end, 1);
+    }
     let ty = site.element;
     site.finish(ty, move |elements| {
         let mut passing = elements.items.iter().enumerate().filter(|&element| elements.passes(element));
-        Ok(if end == End::First { passing.next() } else { passing.next_back() }.map(|(_, item)| item.clone()).into())
+        Ok(if end == Side::First { passing.next() } else { passing.next_back() }.map(|(_, item)| item.clone()).into())
     })
 }
 
 /// The sum of the values as that type, and how many there are.
 fn total(elements: &Elements<'_>, ty: Type) -> Result<(Value, usize), crate::Fault> {
     let parameters = || elements.numbered().map(|(_, item)| std::slice::from_ref(item));
+    let (lambdas, has_lambda) = (elements.lambdas, elements.arities[0] == 1);
     match ty {
-        Type::Double if elements.arities[0] == 1 => {
-            let numbers = parameters().filter_map(|item| elements.lambdas.double(0, item));
+        Type::Double if elements.arities[0] <= 1 => {
+            let numbers =
+                parameters().filter_map(|item| if has_lambda { lambdas.double(0, item) } else { item[0].as_double() });
             let (sum, count) = numbers.fold((-0.0, 0), |(sum, count), number| (sum + number, count + 1));
             Ok(((count > 0).then_some(sum).into(), count))
         }
-        _ if ty.is_integer() && elements.arities[0] == 1 => {
-            let mut numbers = parameters().filter_map(|item| elements.lambdas.int(0, item));
+        _ if ty.is_integer() && elements.arities[0] <= 1 => {
+            let mut numbers =
+                parameters().filter_map(|item| if has_lambda { lambdas.int(0, item) } else { item[0].as_int() });
             let total =
                 numbers.try_fold((0_i64, 0), |(sum, count), number| Some((sum.checked_add(number)?, count + 1)));
             exact(total).map(|(sum, count)| ((count > 0).then_some(sum).into(), count))
@@ -488,21 +497,22 @@ fn aggregate(mut site: Site<'_>) -> Checked {
     })
 }
 
-fn take(mut site: Site<'_>, end: End) -> Checked {
+fn take(mut site: Site<'_>, end: Side) -> Checked {
     let length = site.plain(0)?;
     if !length.ty.is_number() {
         return Err(site.refuse(0, &format!("a number, but this is {}", length.ty)));
     }
+    length.as_constant().and_then(Value::as_double).into_iter().for_each(|count| site.narrow(end, count as usize));
     site.operands.push(length);
     site.finish_subset(move |elements| {
         elements.operands[1].as_double().map(|length| elements.end(end, length as usize)).into()
     })
 }
 
-fn take_while(mut site: Site<'_>, end: End) -> Checked {
+fn take_while(mut site: Site<'_>, end: Side) -> Checked {
     site.test()?;
     site.finish_subset(move |elements| {
-        let item = |at: usize| &elements.items[if end == End::First { at } else { elements.items.len() - 1 - at }];
+        let item = |at: usize| &elements.items[if end == Side::First { at } else { elements.items.len() - 1 - at }];
         elements.end(end, (0..elements.items.len()).take_while(|&at| elements.passes((at, item(at)))).count())
     })
 }

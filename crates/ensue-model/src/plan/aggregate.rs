@@ -103,6 +103,8 @@ pub enum Read {
     Value,
     /// The list of events; null when there are none.
     Events,
+    /// The same, with up to so many from one end.
+    EventsAtEnd(Side, usize),
     /// The event so many places in from one end.
     Event(Side, Box<Expr>),
     Count,

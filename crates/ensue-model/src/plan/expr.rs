@@ -337,7 +337,7 @@ macro_rules! operands {
                 use ExprKind::*;
                 fn argument(read: &$($mut)? Read) -> Option<&$($mut)? Expr> {
                     match read {
-                        Read::Value | Read::Events | Read::Count | Read::KeyCount => None,
+                        Read::Value | Read::Events | Read::EventsAtEnd(..) | Read::Count | Read::KeyCount => None,
                         Read::Event(_, operand) | Read::Key(_, _, operand) | Read::EventsAt(operand) => Some(operand),
                     }
                 }

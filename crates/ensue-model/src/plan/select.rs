@@ -196,4 +196,7 @@ pub struct Subquery {
     pub projection: Projection,
     /// Whether an `=` between a property of its rows and an outer value holds when both are null.
     pub nulls_match: bool,
+    /// For `any` and `all`, in the frames of a result. The list may end with the first for which this is true, and of the
+    /// others it needs only one null and one value.
+    pub decisive: Option<Expr>,
 }

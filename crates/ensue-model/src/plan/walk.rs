@@ -136,8 +136,8 @@ impl<'a> Found<'a> {
             Grouped { keys, each: inner, reclaim: _ } | Newest { keys, over: inner } => self.add(keys).window(inner),
             Periodic { over, every: _ } => self.window(over),
             Intersection(windows) | Union(windows) => self.each(windows, Self::window),
-            Derived { over, aggregates, row } => {
-                self.each(over.as_deref(), Self::window).each(aggregates, Self::aggregate).add([row])
+            Derived { over, counts, aggregates, row } => {
+                self.each(over.as_deref(), Self::window).add(counts).each(aggregates, Self::aggregate).add([row])
             }
         }
     }

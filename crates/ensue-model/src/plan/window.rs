@@ -81,6 +81,8 @@ pub enum Window {
     /// `row`, frame 0 is the last event that entered; before the first, its slots are null.
     Derived {
         over: Option<Box<Window>>,
+        /// Whether an event enters the aggregates.
+        counts: Option<Expr>,
         aggregates: Vec<Aggregate>,
         row: Expr,
     },
