@@ -2,10 +2,12 @@
 //!
 //! Nearly always it is the oldest that leaves, and this is a plain ring buffer. The first time that a row is sought in
 //! the middle of a long queue, a map from rows to positions is built and from then on kept. A row taken from the middle
-//! leaves a gap; gaps are closed when they outnumber the rows. So every operation is O(1) on average.
+//! leaves a gap. When gaps outnumber the rows, a sweep starts to close them, a few slots with each removal. So every
+//! operation is O(1) on average.
 
 use std::collections::VecDeque;
 use std::hint::cold_path;
+use std::ops::Range;
 
 use ensue_model::{Row, Value};
 
@@ -15,6 +17,8 @@ use crate::snapshot::{Loaded, Persist, Reader, Writer};
 
 /// The length up to which a scan is quicker than a map.
 const SHORT: usize = 16;
+/// How many slots a sweep passes at a time.
+const SWEEP_STEP: usize = 32;
 /// How many rows before its turn to leave a row is fetched from memory.
 const AHEAD: usize = 4;
 
@@ -29,12 +33,34 @@ struct Positions {
     by_identity: SteadyMap<usize, usize>,
     /// The position of the first slot.
     first: usize,
+    /// The gaps that the sweep has gathered, if one is under way. The front of the queue may have passed them.
+    swept: Option<Range<usize>>,
 }
 
 impl Positions {
     #[inline(never)]
     fn note(&mut self, row: &Row, at: usize) {
         self.by_identity.insert(row.identity(), self.first + at);
+    }
+
+    /// Moves a few rows up over the gaps before them. Tells whether the sweep has reached the end.
+    fn sweep<T>(&mut self, slots: &mut VecDeque<Option<(Row, T)>>) -> bool {
+        let gaps = self.swept.take().unwrap_or_default();
+        let [mut to, from] = [gaps.start, gaps.end].map(|position| position.saturating_sub(self.first));
+        let end = slots.len().min(from + SWEEP_STEP);
+        for at in from..end {
+            if let Some((row, _)) = &slots[at] {
+                self.note(row, to);
+                slots.swap(to, at);
+                to += 1;
+            }
+        }
+        if end == slots.len() {
+            slots.truncate(to);
+        } else {
+            self.swept = Some(self.first + to..self.first + end);
+        }
+        self.swept.is_none()
     }
 }
 
@@ -75,10 +101,10 @@ impl<T> RowQueue<T> {
         self.slots.get(AHEAD)?.as_ref().map(|(_, beside)| beside)
     }
 
-    /// The row so many before the newest. It takes one step unless the queue may have gaps.
+    /// The row so many before the newest. It takes one step unless the queue has gaps.
     #[inline(always)]
     pub fn before_newest(&self, distance: usize) -> Option<&Row> {
-        if self.positions.is_some() {
+        if self.len() < self.slots.len() {
             return self.rows().nth_back(distance);
         }
         self.slots.get(self.slots.len().checked_sub(distance.checked_add(1)?)?)?.as_ref().map(|(row, _)| row)
@@ -140,7 +166,8 @@ impl<T> RowQueue<T> {
             Some(positions) => {
                 positions.by_identity.remove(row.identity());
                 let removed = self.slots[at].take();
-                if self.slots.len() > 2 * positions.by_identity.len() {
+                let must_sweep = positions.swept.is_some() || self.slots.len() > 2 * positions.by_identity.len();
+                if must_sweep && positions.sweep(&mut self.slots) && self.slots.len() <= SHORT {
                     self.slots.retain(Option::is_some);
                     self.positions = None;
                 }
@@ -163,7 +190,7 @@ impl<T> RowQueue<T> {
                 return near;
             }
             let by_identity = self.slots.iter().filter_map(identity).zip(0..).collect();
-            self.positions = Some(Box::new(Positions { by_identity, first: 0 }));
+            self.positions = Some(Box::new(Positions { by_identity, first: 0, swept: None }));
         }
         let positions = self.positions.as_ref()?;
         Some(positions.by_identity.get(row.identity())? - positions.first)
@@ -205,13 +232,20 @@ mod tests {
 
     #[test]
     fn agrees_with_a_vector() {
+        let mut steps_in_sweeps = 0;
         for seed in 0..20 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut queue, mut twin) = (RowQueue::default(), Vec::<(Row, usize)>::new());
-            for step in 0..600 {
-                match random.u8(0..if step < 300 { 6 } else { 3 }) {
+            for step in 0..1500 {
+                match random.u8(0..if step < 500 {
+                    24
+                } else if step < 1100 {
+                    12
+                } else {
+                    8
+                }) {
                     0 => assert_eq!(queue.pop().map(|(_, n)| n), (!twin.is_empty()).then(|| twin.remove(0).1)),
-                    1 if !twin.is_empty() => {
+                    1..6 if !twin.is_empty() => {
                         let (row, number) = twin.remove(random.usize(..twin.len()));
                         assert_eq!((queue.remove(&row), queue.remove(&row)), (Some(number), None));
                     }
@@ -223,7 +257,14 @@ mod tests {
                 }
                 assert!(queue.iter().map(|(_, n)| n).eq(twin.iter().map(|(_, n)| n)));
                 assert_eq!((queue.len(), queue.is_empty()), (twin.len(), twin.is_empty()));
+                assert_eq!(
+                    queue.before_newest(2).map(Row::identity),
+                    twin.iter().nth_back(2).map(|it| it.0.identity())
+                );
+                assert!(queue.slots.len() <= 3 * twin.len() + 2 * SWEEP_STEP);
+                steps_in_sweeps += usize::from(queue.positions.as_ref().is_some_and(|it| it.swept.is_some()));
             }
         }
+        assert!(steps_in_sweeps > 100);
     }
 }

@@ -496,7 +496,7 @@ fn frame_on<'a>(row: Option<&'a Row>, inserting: bool, base: &'a Frame<'a>) -> F
 #[inline]
 fn keep_firsts<T, K: Eq + std::hash::Hash>(items: &mut SmallVec<[T; FEW]>, key: impl Fn(&T) -> K) {
     if items.len() > FEW {
-        let mut seen = HashSet::default();
+        let mut seen = HashSet::with_capacity_and_hasher(items.len(), Default::default());
         items.retain(|item| seen.insert(key(item)));
     } else if items.len() > 1 {
         let mut seen = SmallVec::<[K; FEW]>::new();
