@@ -1,6 +1,7 @@
 //! Prints an expression afresh, as Esper does to name a column that has no alias.
 //!
-//! That is not always the same expression: `a - (b - c)` is printed `a-b-c`. Lambdas are left out, except by `{:#}`.
+//! That is not always the same expression: `a - (b - c)` is printed `a-b-c`. Lambdas are left out, and a subquery is
+//! printed as its first column. `{:#}` leaves less out, so that it can tell whether two expressions are the same.
 
 use std::fmt::{Display, Formatter, Result};
 
@@ -59,7 +60,9 @@ impl Display for Expr {
         let operand = |expr| Operand(expr, level);
         let not = |negated: &bool| if *negated { " not" } else { "" };
         match &self.kind {
-            In { items, .. } | Quantified { items, .. } if let Some(select) = lone_subquery(items) => {
+            In { items, .. } | Quantified { items, .. }
+                if let Some(select) = lone_subquery(items).filter(|_| !f.alternate()) =>
+            {
                 subquery(f, select)
             }
             Literal(Value::Text(text), _) => put!(f: '"', text.as_str(), '"'),
@@ -107,6 +110,7 @@ impl Display for Expr {
             NewArray { ty, items: Some(items), .. } => put!(f: "new ", ty, ' ', items),
             NewArray { ty, sizes, .. } => put!(f: "new ", ty.name, '[', Joined(sizes.iter(), "]["), ']'),
             NewObject(class, arguments) => put!(f: "new ", class, '(', commas(arguments), ')'),
+            Exists(select) if f.alternate() => f.write_str("exists").and_then(|()| subquery(f, select)),
             Subquery(select) | Exists(select) => subquery(f, select),
             Wildcard => put!(f: '*'),
             StreamWildcard(stream) => put!(f: stream, ".*"),
@@ -141,7 +145,8 @@ fn structure(f: &mut Formatter<'_>, fields: &[(Name, Expr)]) -> Result {
 
 fn subquery(f: &mut Formatter<'_>, select: &Select) -> Result {
     match &select.columns[..] {
-        [Column { alias: Some(alias), .. }, ..] if !f.alternate() => alias.fmt(f),
+        columns if f.alternate() => put!(f: "(select ", Joined(columns.iter().map(|column| &column.value), ","), ')'),
+        [Column { alias: Some(alias), .. }, ..] => alias.fmt(f),
         [column, ..] if !matches!(column.value.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) => {
             column.value.fmt(f)
         }
