@@ -29,6 +29,8 @@ pub(crate) struct Survey {
     has_bare_commas: bool,
     /// What the columns of numbers and dates show together, as of the last [`conclude`](Self::conclude).
     pooled: Habits,
+    /// Some column of numbers has a decimal comma, though it may not be read as numbers.
+    has_decimal_commas: bool,
 }
 
 /// How some values are spelt.
@@ -133,9 +135,9 @@ impl Survey {
     /// Pools the evidence, after records have been noted and before a style is asked for. Only a column that `is_read` as
     /// numbers or dates speaks for the others.
     pub fn conclude(&mut self, is_read: impl Fn(&str, &Evidence) -> bool) {
-        let all = self.types.values().flat_map(|columns| &columns.by_name);
-        self.pooled =
-            habits(all.filter(|(name, column)| column.texts == 0 && is_read(name, column)).map(|(_, column)| column));
+        let all = self.types.values().flat_map(|columns| &columns.by_name).filter(|(_, column)| column.texts == 0);
+        self.has_decimal_commas = all.clone().any(|(_, column)| column.habits.marks == Proof::One(DecimalMark::Comma));
+        self.pooled = habits(all.filter(|(name, column)| is_read(name, column)).map(|(_, column)| column));
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &Evidence> {
@@ -158,7 +160,7 @@ impl Survey {
                 Notation::PresumedComma
             }
             (_, Some(proved)) => Notation::Known(proved),
-            _ if is_continental => Notation::Unknown,
+            _ if is_continental || (self.has_bare_commas && self.has_decimal_commas) => Notation::Unknown,
             _ => Notation::PresumedPoint,
         };
         Style { notation, day_order: own.orders.settle(pooled.orders) }
@@ -236,7 +238,7 @@ impl Evidence {
             _ if let Some(date) = Written::of(text) => {
                 self.dates += 1;
                 self.habits.orders.add(date.proven_order());
-                self.habits.has_dates_with_points |= text.bytes().find(|byte| !byte.is_ascii_digit()) == Some(b'.');
+                self.habits.has_dates_with_points |= text.bytes().take(3).any(|byte| byte == b'.');
                 if date.is_doubtful() {
                     self.date_in_doubt.get_or_insert_with(sample);
                 }

@@ -98,7 +98,7 @@ fn send_names_the_place_of_what_is_turned_away() {
     }
     server.write(
         "orders.jsonl",
-        "{\"id\":1,\"size\":5}\n[{\"id\":2},{\"$op\":\"delete\",\"id\":1}]\n[{\"id\":3},{\"$op\":\"insert\",\"id\":2}]",
+        "{\"id\":1}\n[{\"id\":2},{\"$op\":\"delete\",\"id\":1}]\n[{\"id\":3},{\"$op\":\"insert\",\"id\":2}]",
     );
     server.run("send orders.jsonl").says(1, "rejected: orders.jsonl, record 3");
     assert_eq!(server.query("select id from Orders"), json!([{"id": 2}]));

@@ -100,9 +100,14 @@ fn only_columns_that_are_read_as_numbers_prove_a_decimal_mark() {
 
 #[test]
 fn one_comma_or_dotted_dates_put_thousands_in_doubt() {
-    for table in ["t,item,price\n1,a,1.250\n2,b,\"2,5\"\n", "t\titem\tprice\n14.03.2024\ta\t1.250\n"] {
+    for table in [
+        "t,item,price\n1,a,1.250\n2,b,\"2,5\"\n",
+        "t\titem\tprice\n14.03.2024\ta\t1.250\n",
+        "t\titem\tprice\ttax\n1\ta\t1.250\t12,50\n",
+    ] {
         assert!(read(table).refusal.unwrap().contains("could be 1.250 or 1250"), "{table}");
     }
+    assert_eq!(read("t\titem\tprice\n2024.03.14\ta\t149.123\n"), clean(&[sold(SECOND, "a", 149.123)]));
 }
 
 #[test]

@@ -25,8 +25,9 @@ pub struct Lane {
 
 impl Lane {
     pub fn open(mut input: Input, options: &Options, types: &Types, schemas: &[Schema]) -> Result<Self, Failure> {
-        input.is_partial = input.is_pipe();
         let own = input.type_name.as_ref().and_then(|name| ensue_io::type_named(name, &types.names()));
+        // A delete from a view has only the key.
+        input.is_partial = input.is_pipe() || own.is_some_and(|own| types.types[own].view);
         let usual = || own.map_or_else(|| commonest_time_field(types), |own| types.types[own].time.clone());
         let time_field = options.time_field.clone().or_else(usual);
         let is_timed_otherwise =

@@ -38,7 +38,7 @@ pub struct Types {
 #[derive(Deserialize)]
 pub struct Type {
     name: String,
-    view: bool,
+    pub view: bool,
     pub time: Option<String>,
     fields: Vec<Field>,
 }

@@ -8,7 +8,8 @@ import java.util.Objects;
  *
  * @param lateness how far an event may be behind the latest of its source
  * @param idle after so much {@linkplain Engine#listened silence}, a source is not waited for; null for never
- * @param horizon an event this much further ahead of its source is not believed until others bear it out; null for none
+ * @param horizon an event this much further ahead of its source is not believed until others bear it out; with null,
+ *     only one that is 15 minutes ahead both of its source and of the wall clock
  * @param mostWaiting with more events than this waiting, the earliest waits no longer
  */
 public record TimeOrder(Duration lateness, Duration idle, Duration horizon, int mostWaiting) {
